@@ -1,0 +1,3 @@
+pub mod syntax;
+
+pub use syntax::{Diagnostic, Result, Span};
