@@ -1,0 +1,1 @@
+"""What every suite shares: running engines, comparing answers and reporting."""
