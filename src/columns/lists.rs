@@ -1,0 +1,96 @@
+//! Views a column of lists or dictionaries as one flat column of items.
+
+use std::ops::Range;
+
+use polars_arrow::array::ListArray;
+use polars_arrow::offset::{Offsets, OffsetsBuffer};
+
+use super::{Bitmap, Column, downcast, layout};
+
+/// The items of all rows, end to end, and where each row's begin. A NULL row has no items.
+#[derive(Clone)]
+pub struct Lists {
+    offsets: OffsetsBuffer<i64>,
+    items: Column,
+}
+
+impl Column {
+    /// Cuts `items` into consecutive lists of the given lengths.
+    pub fn from_lists(lengths: impl IntoIterator<Item = usize>, items: Self) -> Self {
+        let offsets = offsets_of(lengths.into_iter());
+        Lists::assemble(offsets, items)
+    }
+
+    pub fn lists(&self) -> Lists {
+        let array = downcast::<ListArray<i64>>(self.array());
+        let (offsets, all) = (array.offsets(), Self(array.values().clone()));
+        if *offsets.first() == 0 && self.validity().is_none() {
+            let items = all.slice(0, *offsets.last() as usize);
+            let offsets = offsets.clone();
+            return Lists { offsets, items };
+        }
+        let ranges = offsets.offset_and_length_iter().enumerate();
+        let ranges: Vec<_> = ranges
+            .map(|(row, (start, length))| start..start + length * usize::from(self.is_valid(row)))
+            .collect();
+        let rows = ranges.iter().cloned().flatten().map(|item| item as u32);
+        Lists {
+            offsets: offsets_of(ranges.iter().map(Range::len)),
+            items: all.take(&rows.collect::<Vec<_>>()),
+        }
+    }
+}
+
+impl Lists {
+    pub fn rows(&self) -> usize {
+        self.offsets.len_proxy()
+    }
+
+    pub fn items(&self) -> &Column {
+        &self.items
+    }
+
+    /// Where a row's items are. In a one-row column that row stands for every row.
+    pub fn range(&self, row: usize) -> Range<usize> {
+        let (start, end) = self
+            .offsets
+            .start_end(if self.rows() == 1 { 0 } else { row });
+        start..end
+    }
+
+    pub fn ranges(&self) -> impl ExactSizeIterator<Item = Range<usize>> + '_ {
+        let spans = self.offsets.offset_and_length_iter();
+        spans.map(|(start, length)| start..start + length)
+    }
+
+    /// The row that each item belongs to.
+    pub fn parents(&self) -> Vec<u32> {
+        let mut parents = Vec::with_capacity(self.items.len());
+        for (row, range) in self.ranges().enumerate() {
+            parents.resize(range.end, row as u32);
+        }
+        parents
+    }
+
+    /// Lists of the same lengths with other items.
+    pub fn with_items(&self, items: Column) -> Column {
+        Self::assemble(self.offsets.clone(), items)
+    }
+
+    /// The same lists with only the items that are set in `keep`.
+    pub fn retain(&self, keep: &Bitmap) -> Column {
+        let kept =
+            |range: Range<usize>| range.len() - keep.null_count_range(range.start, range.len());
+        Column::from_lists(self.ranges().map(kept), self.items.filter(keep))
+    }
+
+    fn assemble(offsets: OffsetsBuffer<i64>, items: Column) -> Column {
+        let dtype = layout::arrow_list(items.0.dtype().clone());
+        Column(ListArray::new(dtype, offsets, items.0, None).boxed())
+    }
+}
+
+fn offsets_of(lengths: impl Iterator<Item = usize>) -> OffsetsBuffer<i64> {
+    let offsets = Offsets::try_from_lengths(lengths);
+    offsets.expect("items in memory number under 2^63").into()
+}

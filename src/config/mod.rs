@@ -1,0 +1,5 @@
+//! Folders and settings.
+
+mod pragmas;
+
+pub use pragmas::Pragmas;

@@ -1,0 +1,5 @@
+//! Runs typed plans as Polars lazy frames.
+
+mod evaluate;
+
+pub use evaluate::Frame;

@@ -1,0 +1,97 @@
+//! What the engine needs from anything that it scans.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::columns::{Batch, Bitmap, Column};
+use crate::types::{Member, Value};
+
+/// Rows with a fixed schema: a file, a stored table or rows in memory.
+///
+/// It holds no open descriptor between calls, since a script may name tens of thousands.
+pub trait Table: Send + Sync {
+    /// The columns, in the order in which they are stored.
+    fn columns(&self) -> &[Member];
+
+    /// The number of rows, or a rough figure where counting would mean reading them.
+    fn estimated_rows(&self) -> u64;
+
+    /// Starts reading the given columns, which may be none. This call itself reads little.
+    fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs>;
+
+    /// Whether the schema comes from a sample, and so may yet prove wrong.
+    fn is_guessed(&self) -> bool {
+        false
+    }
+
+    /// Makes sure that the list of columns, and the types of the given ones, hold for every row.
+    ///
+    /// It costs nothing for columns that a scan has read to the end.
+    /// A guess that does not hold fails with `Diagnostic::wrong_guess`, here and in a scan.
+    fn confirm(&self, _columns: &[usize]) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The pieces of a table, in order. One thread at a time takes the next job, so that step does
+/// only what must be serial. Its `size_hint` is exact where the number of pieces is known.
+pub type Jobs = Box<dyn Iterator<Item = Result<Job>> + Send>;
+
+/// Reads one piece, of about 100,000 rows or a few megabytes, in parallel with the others.
+pub type Job = Box<dyn FnOnce() -> Result<Box<dyn Piece>> + Send>;
+
+/// Consecutive rows of a table. Columns go by their position in the list given to `scan`.
+pub trait Piece: Send {
+    fn rows(&self) -> usize;
+
+    /// Values that no value of the column is below or above, NULLs apart, where that is known
+    /// without decoding. Floats have none, as writers disagree about NaN.
+    fn bounds(&self, _column: usize) -> Option<(Value, Value)> {
+        None
+    }
+
+    /// Decodes one column: the rows that are set in `keep`, or all.
+    fn column(&self, column: usize, keep: Option<&Bitmap>) -> Result<Column>;
+}
+
+impl Piece for Batch {
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
+    fn column(&self, column: usize, keep: Option<&Bitmap>) -> Result<Column> {
+        let column = &self.columns[column];
+        Ok(keep.map_or_else(|| column.clone(), |keep| column.filter(keep)))
+    }
+}
+
+/// Writes rows with a fixed schema, as a result or as a file.
+pub trait Encoder: Send {
+    fn write(&mut self, batch: &Batch) -> Result<()>;
+
+    /// Whether no more rows are wanted, as after a closed pipe. The query may then stop early.
+    fn is_satisfied(&self) -> bool {
+        false
+    }
+
+    /// Writes whatever ends the document, and flushes.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// How to read a file that does not state its own types.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ReadOptions {
+    pub inference: Inference,
+    /// Columns whose types the script gives, in `WITH SCHEMA` or `WITH COLUMNS`. A cell that is
+    /// not of that type is an error. A format with types of its own ignores them.
+    pub declared: Vec<Member>,
+}
+
+/// How the column types of a text file are found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Inference {
+    /// From a sample, to be verified while scanning.
+    Sample,
+    /// From every row, before the table is handed out.
+    Full,
+}

@@ -1,0 +1,34 @@
+//! The operators, casts and built-in functions: for each, a type rule and a kernel over columns.
+//!
+//! A type rule gets checked arguments and returns an expression. It knows nothing of the syntax
+//! tree, and reaches the checker only through [`Context`].
+
+mod basic;
+mod call;
+mod declare;
+pub mod registry;
+pub mod rows;
+mod term;
+
+pub use call::{Aggregates, Call, GroupSize, expected};
+#[allow(unused_imports)]
+pub(crate) use declare::builtins;
+pub use declare::{AggregateRule, Body, Example, Function, Typed, aggregate, scalar, term};
+pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term};
+
+/// Each family under its title in the function reference.
+#[rustfmt::skip]
+pub const FAMILIES: &[(&str, &[Function])] = &[
+    ("Basic", basic::FUNCTIONS),
+];
+
+/// Converts implicitly.
+pub fn convert(
+    value: &crate::plan::Expr,
+    to: &crate::types::Type,
+) -> crate::Result<crate::plan::Expr> {
+    if value.ty() == to {
+        return Ok(value.clone());
+    }
+    Err(expected(&to.to_string(), value.ty()))
+}
