@@ -1,7 +1,11 @@
 //! One codec per format, shared by tables, results and pipes.
 
+mod compression;
+pub mod delimited;
+pub mod json;
 mod memory;
 mod table;
 
+pub use compression::Compression;
 pub use memory::{MemoryTable, PIECE_ROWS};
 pub use table::{Encoder, Inference, Job, Jobs, Piece, ReadOptions, Table};
