@@ -1,29 +1,23 @@
 //! Turns YQL text into a syntax tree, and reports errors against that text.
 //!
-//! This module depends on nothing else in the crate: type and function names stay names here.
+//! The lexer cuts the text into tokens and nom parsers run over those. `grammar/yql.ebnf` describes
+//! the same language, and a test keeps the two in step. This module depends on nothing else in the
+//! crate: type and function names stay names here.
 
 pub mod ast;
 mod diagnostic;
+mod keyword;
+mod lexer;
+mod literal;
+mod parser;
 mod render;
 mod span;
-
-use std::sync::Arc;
+mod token;
 
 pub use diagnostic::{Diagnostic, Kind, Result};
+pub use keyword::Keyword;
+pub use lexer::tokenize;
+pub use parser::{MAX_HEIGHT, MAX_NESTING, is_complete, parse_script, parse_type};
 pub use render::Colour;
 pub use span::{Name, Source, Span};
-
-/// Parses a whole script.
-pub fn parse_script(_source: Arc<Source>) -> Result<Vec<ast::Statement>> {
-    Err(Diagnostic::unsupported("parsing a script"))
-}
-
-/// Parses a type on its own, such as `Struct<'a':List<Int32>?>`.
-pub fn parse_type(_source: Arc<Source>) -> Result<ast::TypeExpr> {
-    Err(Diagnostic::unsupported("parsing a type"))
-}
-
-/// Tells the prompt whether to run `text` or to wait for another line.
-pub fn is_complete(text: &str) -> bool {
-    text.trim_end().ends_with(';')
-}
+pub use token::{Symbol, Token, TokenKind};

@@ -30,15 +30,16 @@ impl Diagnostic {
             .hints
             .iter()
             .map(|hint| Level::HELP.message(escape(hint)));
-        let mut groups =
-            vec![group(level, &details.message, details.span.as_ref()).elements(hints)];
+        let mut groups = entry(level, &details.message, details.span.as_ref());
+        let last = groups.pop().map(|last| last.elements(hints));
+        groups.extend(last);
 
         let hidden = FRAMES_PER_END..details.frames.len().saturating_sub(FRAMES_PER_END);
         for (index, (span, label)) in details.frames.iter().enumerate() {
             if !hidden.contains(&index) {
-                groups.push(group(Level::NOTE, label, Some(span)));
+                groups.extend(entry(Level::NOTE, label, Some(span)));
             } else if index == hidden.start {
-                groups.push(group(
+                groups.extend(entry(
                     Level::NOTE,
                     &format!("and {} more", hidden.len()),
                     None,
@@ -55,18 +56,28 @@ impl Diagnostic {
     }
 }
 
-fn group(level: Level<'static>, title: &str, span: Option<&Span>) -> Group<'static> {
-    let group = Group::with_title(level.primary_title(escape(title)));
-    let Some(span) = span else { return group };
+fn entry(level: Level<'static>, title: &str, span: Option<&Span>) -> Vec<Group<'static>> {
+    let heading = Group::with_title(level.clone().primary_title(escape(title)));
+    let Some(span) = span else {
+        return vec![heading];
+    };
     let (line, underlined) = excerpt(span);
-    // The place is given apart, because the renderer would count columns in the cut line.
-    let origin = Origin::path(escape(&span.source().name))
+    let keeps_columns = line[..underlined.start] == *span.line_before();
+    let snippet = Snippet::source(line)
+        .line_start(span.line())
+        .annotation(AnnotationKind::Primary.span(underlined));
+    let path = escape(&span.source().name);
+    if keeps_columns {
+        return vec![heading.element(snippet.path(path))];
+    }
+    // The place is given apart, because the renderer would count columns in the altered line.
+    let origin = Origin::path(path)
         .line(span.line())
         .char_column(span.column());
-    let snippet = Snippet::source(line).line_start(span.line());
-    group
-        .element(origin)
-        .element(snippet.annotation(AnnotationKind::Primary.span(underlined)))
+    vec![
+        heading.element(origin),
+        Group::with_level(level).element(snippet),
+    ]
 }
 
 /// The first line of `span`, cut to a window around it, and the bytes of that to underline.
