@@ -1,6 +1,9 @@
 //! YQL's types, and a data-only [`Value`] for constants. Nothing here knows about Polars.
 
+pub mod calendar;
+pub mod decimal;
 mod display;
+pub mod text;
 mod value;
 
 use std::sync::Arc;
