@@ -5,7 +5,7 @@
 pub(super) enum Reservation {
     /// Nowhere else.
     Reserved,
-    /// As a column, but not as an alias without AS, since it may carry on the query there.
+    /// As a column. It may carry on a query, so it is an alias without AS only before `,` or FROM.
     Connective,
     /// Anywhere.
     Free,

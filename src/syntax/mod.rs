@@ -12,6 +12,8 @@ mod literal;
 mod parser;
 mod render;
 mod span;
+#[cfg(test)]
+mod tests;
 mod token;
 
 pub use diagnostic::{Diagnostic, Kind, Result};

@@ -136,23 +136,20 @@ fn call_or_decimal(call: Call, start: Tokens<'_>, rest: Tokens<'_>) -> ExprKind 
 }
 
 fn call(input: Tokens<'_>, callee: Expr) -> Parsed<'_, Call> {
-    let (mut rest, (modifier, arguments)) = arguments(input)?;
-    let mut nulls = None;
-    match (rest.keyword(), rest.advance().peek()) {
-        (Some(K::Ignore), TokenKind::Keyword(K::Nulls)) => {
-            (rest, nulls) = (rest.skip(2), Some(NullTreatment::Ignore))
-        }
-        (Some(K::Respect), TokenKind::Keyword(K::Nulls)) => {
-            (rest, nulls) = (rest.skip(2), Some(NullTreatment::Respect));
-        }
-        (Some(K::Filter), TokenKind::Symbol(S::OpenParen)) => {
-            let error = Diagnostic::unsupported("FILTER after a call");
-            return Err(rest.refuse(
-                error.hint("use COUNT_IF, SUM_IF, AVG_IF, or IF(condition, value) as the argument"),
-            ));
-        }
-        _ => rest.note(Expected::Unlisted(&[K::Over])),
+    let (rest, (modifier, arguments)) = arguments(input)?;
+    if rest.is(K::Filter) && rest.advance().is(S::OpenParen) {
+        let hint = "use COUNT_IF, SUM_IF, AVG_IF, or IF(condition, value) as the argument";
+        return Err(rest.refuse(Diagnostic::unsupported("FILTER after a call").hint(hint)));
     }
+    let treatment = match rest.keyword() {
+        Some(K::Ignore) => Some(NullTreatment::Ignore),
+        Some(K::Respect) => Some(NullTreatment::Respect),
+        _ => None,
+    };
+    // Without NULLS the word is an alias.
+    let nulls = treatment.filter(|_| rest.advance().eat(K::Nulls).is_some());
+    let rest = if nulls.is_some() { rest.skip(2) } else { rest };
+    rest.note(Expected::Unlisted(&[K::Over]));
     let (rest, over) = if rest.is(K::Over) {
         over.map(Some).parse(rest.advance())?
     } else {

@@ -126,11 +126,16 @@ pub(super) fn explain(script: &Script) -> Diagnostic {
         .chain([place]);
     for suspect in suspects {
         if let Some(keyword) = failure.keyword_near(suspect) {
-            let error = Diagnostic::invalid(format!("unexpected {}", describe(suspect)));
-            return error
-                .hint(format!("did you mean `{keyword}`?"))
-                .at(&suspect.span());
+            return misspelt(suspect, keyword);
         }
+    }
+    // In `$x = SELCT a` it passes for a column.
+    let previous = script.start().skip(place.position.saturating_sub(1));
+    if previous.is(TokenKind::Word)
+        && starts_operand(place)
+        && nearest(previous.text(), ["SELECT"]).is_some()
+    {
+        return misspelt(previous, "SELECT");
     }
     let message = format!(
         "expected {}, found {}",
@@ -142,6 +147,13 @@ pub(super) fn explain(script: &Script) -> Diagnostic {
         Some(advice) => error.hint(advice),
         None => error,
     }
+}
+
+fn misspelt(word: Tokens<'_>, keyword: &str) -> Diagnostic {
+    let error = Diagnostic::invalid(format!("unexpected {}", describe(word)));
+    error
+        .hint(format!("did you mean `{keyword}`?"))
+        .at(&word.span())
 }
 
 fn bad_token(place: Tokens<'_>) -> Option<Diagnostic> {

@@ -126,11 +126,13 @@ pub(super) fn alias(input: Tokens<'_>) -> Parsed<'_, Option<Name>> {
 
 /// `[[AS] name]`.
 pub(super) fn loose_alias(input: Tokens<'_>) -> Parsed<'_, Option<Name>> {
-    if is_name(input)
-        && input
-            .keyword()
-            .is_none_or(|keyword| keyword.reservation() == Reservation::Free)
-    {
+    let next = input.advance();
+    let may_be_alias = match input.keyword().map(K::reservation) {
+        None | Some(Reservation::Free) => is_name(input),
+        Some(Reservation::Connective) => next.is(S::Comma) || next.is(K::From),
+        Some(Reservation::Reserved) => false,
+    };
+    if may_be_alias {
         input.script.bare_alias.set(Some(input.position));
         return decode.map(Some).parse(input);
     }

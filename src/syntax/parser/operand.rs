@@ -285,7 +285,7 @@ pub(super) enum Parenthesised {
 
 pub(super) fn parenthesised(input: Tokens<'_>) -> Parsed<'_, Parenthesised> {
     let inside = input.expect(S::OpenParen)?;
-    let (rest, contents) = if inside.past(S::Comma).is(S::CloseParen) {
+    let (rest, contents) = if inside.is(S::Comma) || inside.is(S::CloseParen) {
         (
             inside.past(S::Comma),
             Parenthesised::Items {

@@ -90,7 +90,11 @@ fn without(input: Tokens<'_>) -> Parsed<'_, Without> {
 
 /// What follows GROUP. COMPACT only advises a cluster, so it leaves no trace.
 fn group_by(input: Tokens<'_>) -> Parsed<'_, Vec<Grouping>> {
-    preceded((opt(K::Compact), K::By), commas(grouping)).parse(input)
+    let (rest, groupings) = preceded((opt(K::Compact), K::By), commas(grouping)).parse(input)?;
+    if rest.is(K::With) {
+        return Err(rest.refuse(Diagnostic::unsupported("GROUP BY ... WITH")));
+    }
+    Ok((rest, groupings))
 }
 
 fn grouping(input: Tokens<'_>) -> Parsed<'_, Grouping> {

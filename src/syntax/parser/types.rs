@@ -261,7 +261,12 @@ pub(super) fn column_types(input: Tokens<'_>) -> Parsed<'_, TypeExpr> {
 fn column_type(input: Tokens<'_>) -> Parsed<'_, (Label, TypeExpr)> {
     // The older spelling puts the type first, and takes it as written: `Int32 AS a`.
     let next = input.advance();
-    if next.is(K::As) || matches!(next.symbol(), Some(S::Less | S::Question | S::OpenParen)) {
+    if next.is(K::As)
+        || matches!(
+            next.symbol(),
+            Some(S::Less | S::LessGreater | S::Question | S::OpenParen)
+        )
+    {
         return separated_pair(type_expr, K::As, tag)
             .map(|(ty, name)| (name, ty))
             .parse(input);
