@@ -7,6 +7,7 @@ mod key_set;
 mod layout;
 mod lists;
 mod order;
+mod order_words;
 mod rows;
 mod values;
 
@@ -18,6 +19,7 @@ pub use layout::Layout;
 pub(crate) use layout::with_native;
 pub use lists::Lists;
 pub use order::{Direction, sort_keys};
+pub use order_words::OrderWords;
 pub use polars_arrow::array::BinaryViewArray as Bytes;
 pub use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
 pub use polars_arrow::types::NativeType as Native;

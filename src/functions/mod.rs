@@ -3,6 +3,7 @@
 //! A type rule gets checked arguments and returns an expression. It knows nothing of the syntax
 //! tree, and reaches the checker only through [`Context`].
 
+pub mod aggregates;
 mod basic;
 mod call;
 mod declare;
@@ -20,6 +21,7 @@ pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term}
 #[rustfmt::skip]
 pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Basic", basic::FUNCTIONS),
+    ("Aggregates", aggregates::FUNCTIONS),
 ];
 
 /// Converts implicitly.

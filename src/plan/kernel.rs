@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::expr::Effects;
@@ -198,6 +199,12 @@ pub trait Accumulator: Send {
 
     /// The states of groups `0..count`, of which any may have had no rows.
     fn finish(self: Box<Self>, count: usize, lambdas: &dyn Lambdas) -> Result<Column>;
+
+    /// The state of each window frame over these rows, if there is a faster way than to merge.
+    /// Neither end of a frame lies before the same end of the frame before it.
+    fn frames(&self, _frames: &[Range<u32>], _args: &[Column]) -> Option<Column> {
+        None
+    }
 }
 
 /// The group of each row.
