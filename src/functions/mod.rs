@@ -6,6 +6,7 @@
 pub mod aggregates;
 mod basic;
 mod call;
+mod datetime;
 mod declare;
 pub mod registry;
 pub mod rows;
@@ -22,6 +23,15 @@ pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term}
 pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Basic", basic::FUNCTIONS),
     ("Aggregates", aggregates::FUNCTIONS),
+    ("Current time and zones", datetime::clock::FUNCTIONS),
+    ("DateTime: splitting and making", datetime::resource::FUNCTIONS),
+    ("DateTime: parts", datetime::parts::FUNCTIONS),
+    ("DateTime: updating and shifting", datetime::update::FUNCTIONS),
+    ("DateTime: periods", datetime::bounds::FUNCTIONS),
+    ("DateTime: counts of units", datetime::units::FUNCTIONS),
+    ("DateTime: formatting", datetime::format::FUNCTIONS),
+    ("DateTime: parsing by a pattern", datetime::parse::FUNCTIONS),
+    ("DateTime: parsing standard formats", datetime::standards::FUNCTIONS),
 ];
 
 /// Converts implicitly.

@@ -106,6 +106,14 @@ pub fn days_in_month(year: i32, month: u8) -> u8 {
     }
 }
 
+/// The microseconds from midnight to an hour, minute and second, if a clock can show them.
+#[inline]
+pub fn time_of_day(clock: [u8; 3]) -> Option<i64> {
+    let [hour, minute, second] = clock.map(i64::from);
+    let micros = ((hour * 60 + minute) * 60 + second) * MICROS_PER_SECOND;
+    (hour < 24 && minute < 60 && second < 60).then_some(micros)
+}
+
 /// The year in the numbering that has a year 0.
 #[inline]
 fn astronomical(year: i32) -> i32 {
@@ -142,6 +150,7 @@ impl Moment {
     }
 
     /// What the clock shows at a UTC instant, given in microseconds.
+    #[inline]
     pub fn at(utc: i64, zone: Zone) -> Self {
         let offset = i64::from(zone.offset_at(Unit::Second.floor(utc)));
         let local = utc.wrapping_add(offset * MICROS_PER_SECOND);
@@ -151,7 +160,13 @@ impl Moment {
     /// The moment some microseconds into a day, unless it is too far away to count.
     #[inline]
     pub fn new(date: Date, time_of_day: i64, zone: Zone) -> Option<Self> {
-        let midnight = i64::from(date.to_days()).checked_mul(MICROS_PER_DAY)?;
+        Self::on_day(date.to_days(), time_of_day, zone)
+    }
+
+    /// Like [`new`](Self::new), for a day counted from 1970.
+    #[inline]
+    pub fn on_day(days: i32, time_of_day: i64, zone: Zone) -> Option<Self> {
+        let midnight = i64::from(days).checked_mul(MICROS_PER_DAY)?;
         let local = midnight.checked_add(time_of_day)?;
         Some(Self { local, zone })
     }

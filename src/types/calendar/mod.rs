@@ -5,7 +5,7 @@ mod zone;
 
 use std::ops::RangeInclusive;
 
-pub use civil::{Date, Moment, days_in_month};
+pub use civil::{Date, Moment, days_in_month, time_of_day};
 pub use zone::{Zone, pack, unpack};
 
 use super::Type;

@@ -9,7 +9,7 @@ pub use number::{
     integer_range, parse_double, parse_float, parse_integer, write_double, write_float,
     write_integer, write_padded,
 };
-pub use time::{parse_temporal, write_date, write_interval, write_temporal};
+pub use time::{fraction_micros, parse_temporal, write_date, write_interval, write_temporal};
 use uuid::Uuid;
 
 use super::calendar::Temporal;

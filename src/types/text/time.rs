@@ -3,7 +3,7 @@
 use super::{split_sign, write_integer, write_padded};
 use crate::types::calendar::{
     Date, Kind, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Moment,
-    Temporal, Unit, Width, Zone,
+    Temporal, Unit, Width, Zone, time_of_day,
 };
 use crate::types::decimal;
 
@@ -76,6 +76,13 @@ pub fn parse_temporal(text: &[u8], ty: Temporal) -> Option<i128> {
     reader.0.is_empty().then_some(value)
 }
 
+/// The whole microseconds in the digits that follow a decimal point.
+#[inline]
+pub fn fraction_micros(digits: &[u8]) -> i64 {
+    let digit = |place| digits.get(place).map_or(0, |digit| i64::from(digit & 0xF));
+    (0..FRACTION_DIGITS.into()).fold(0, |micros, place| micros * 10 + digit(place))
+}
+
 /// The text that is still to be read.
 struct Reader<'a>(&'a [u8]);
 
@@ -111,9 +118,8 @@ impl Reader<'_> {
 
     #[inline]
     fn clock(&mut self) -> Option<i64> {
-        let (hour, minute, second) = (self.field(b'T')?, self.field(b':')?, self.field(b':')?);
-        let micros = ((hour * 60 + minute) * 60 + second) * MICROS_PER_SECOND;
-        (hour < 24 && minute < 60 && second < 60).then_some(micros)
+        let clock = [self.field(b'T')?, self.field(b':')?, self.field(b':')?];
+        time_of_day(clock.map(|part| part as u8))
     }
 
     /// The microseconds in an optional fraction of a second with at most `limit` digits.
@@ -122,9 +128,7 @@ impl Reader<'_> {
         if self.expect(b'.').is_none() {
             return Some(0);
         }
-        let digits = self.digits(limit)?;
-        let digit = |place| digits.get(place).map_or(0, |digit| i64::from(digit - b'0'));
-        Some((0..FRACTION_DIGITS.into()).fold(0, |micros, place| micros * 10 + digit(place)))
+        self.digits(limit).map(fraction_micros)
     }
 
     /// `Z` or `+03:00`, in microseconds.
