@@ -11,6 +11,7 @@ pub mod functions;
 pub mod interrupt;
 pub mod plan;
 pub mod script;
+pub mod shell;
 pub mod syntax;
 pub mod types;
 

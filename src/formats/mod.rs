@@ -2,9 +2,13 @@
 
 mod compression;
 pub mod delimited;
+pub mod display;
 pub mod json;
 mod memory;
+pub mod output;
 mod table;
+pub mod view;
+pub mod yson;
 
 pub use compression::Compression;
 pub use memory::{MemoryTable, PIECE_ROWS};

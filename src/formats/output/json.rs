@@ -1,0 +1,289 @@
+//! Plain JSON: one object a row, alone on a line or inside an array.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::de::IgnoredAny;
+
+use super::Notation;
+use crate::formats::display::write_scalar;
+use crate::formats::view::{Cell, Field, View, write_separated};
+use crate::formats::yson::{self, Parser, Token};
+use crate::types::{Member, decimal, text};
+
+pub struct Lines {
+    /// Each column's name in quotes, and a colon.
+    keys: Vec<Vec<u8>>,
+}
+
+impl Lines {
+    pub fn new(columns: &[Member]) -> Self {
+        let key = |column: &Member| {
+            let mut key = Vec::new();
+            write_key(&column.name, &mut key);
+            key
+        };
+        let keys = columns.iter().map(key).collect();
+        Self { keys }
+    }
+
+    fn write_row(&self, fields: &[Field], row: usize, out: &mut Vec<u8>) {
+        write_object(self.keys.iter().zip(fields), out, |(key, field), out| {
+            out.extend_from_slice(key);
+            write_value(&field.view, row, out);
+        });
+    }
+}
+
+impl Notation for Lines {
+    fn row(&self, fields: &[Field], row: usize, _before: u64, out: &mut Vec<u8>) {
+        self.write_row(fields, row, out);
+        out.push(b'\n');
+    }
+}
+
+pub struct Array(pub Lines);
+
+impl Notation for Array {
+    fn row(&self, fields: &[Field], row: usize, before: u64, out: &mut Vec<u8>) {
+        out.extend_from_slice(if before == 0 { b"[\n" } else { b",\n" });
+        self.0.write_row(fields, row, out);
+    }
+
+    fn footer(&self, rows: u64, out: &mut Vec<u8>) {
+        out.extend_from_slice(if rows == 0 { b"[]\n" } else { b"\n]\n" });
+    }
+}
+
+pub fn write_value(view: &View, row: usize, out: &mut Vec<u8>) {
+    match view.plain(row) {
+        Cell::Null | Cell::Void => out.extend_from_slice(b"null"),
+        Cell::Text(text) => write_bytes(text, out),
+        Cell::Json(json) => embed_json(json, out),
+        Cell::Yson(yson) => write_yson(yson, write_yson_scalar, out),
+        Cell::Opaque(ty) => write_string(ty, out),
+        Cell::List(items, range) => write_array(range, out, |at, out| write_value(items, at, out)),
+        Cell::Tuple(items) => write_array(items, out, |item, out| write_value(item, row, out)),
+        Cell::Struct(fields) => write_object(fields, out, |field, out| {
+            write_key(&field.name, out);
+            write_value(&field.view, row, out);
+        }),
+        Cell::Dict {
+            keys,
+            payloads,
+            entries,
+        } => write_dict(keys, payloads, entries, out),
+        Cell::Variant { index, name, value } => match name {
+            Some(name) if value.is_void() => write_string(name, out),
+            Some(name) => write_object([name], out, |name, out| {
+                write_key(name, out);
+                write_value(value, row, out);
+            }),
+            None => {
+                out.push(b'[');
+                text::write_integer(index.into(), out);
+                out.push(b',');
+                write_value(value, row, out);
+                out.push(b']');
+            }
+        },
+        scalar => write_number_or_text(&scalar, out),
+    }
+}
+
+/// A set is an array, a dictionary with text keys an object, and any other an array of pairs.
+fn write_dict(keys: &View, payloads: &View, entries: Range<usize>, out: &mut Vec<u8>) {
+    let name = |entry| match keys.plain(entry) {
+        Cell::Text(key) => str::from_utf8(key).ok(),
+        _ => None,
+    };
+    if payloads.is_void() && !keys.is_void() {
+        write_array(entries, out, |entry, out| write_value(keys, entry, out));
+    } else if (keys.is_text() || keys.is_void()) && entries.clone().all(|at| name(at).is_some()) {
+        write_object(entries, out, |entry, out| {
+            write_key(name(entry).unwrap_or_default(), out);
+            write_value(payloads, entry, out);
+        });
+    } else {
+        write_array(entries, out, |entry, out| {
+            write_array([keys, payloads], out, |part, out| {
+                write_value(part, entry, out);
+            });
+        });
+    }
+}
+
+/// JSON has no NaN or infinity, so those are strings like the dates.
+#[inline]
+fn write_number_or_text(scalar: &Cell<'_>, out: &mut Vec<u8>) {
+    let is_bare = match *scalar {
+        Cell::Bool(_) | Cell::Signed(_) | Cell::Unsigned(_) => true,
+        Cell::Float(value) => value.is_finite(),
+        Cell::Double(value) => value.is_finite(),
+        Cell::Decimal { value, .. } => decimal::is_finite(value),
+        _ => false,
+    };
+    match is_bare {
+        true => write_scalar(scalar, out),
+        false => write_quoted_scalar(scalar, out),
+    }
+}
+
+/// For a scalar whose text needs no escapes.
+pub fn write_quoted_scalar(scalar: &Cell<'_>, out: &mut Vec<u8>) {
+    out.push(b'"');
+    write_scalar(scalar, out);
+    out.push(b'"');
+}
+
+fn embed_json(json: &[u8], out: &mut Vec<u8>) {
+    let text = simdutf8::basic::from_utf8(json);
+    if !text.is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok()) {
+        return write_bytes(json, out);
+    }
+    // In valid JSON a line break can only be white space.
+    out.extend(json.iter().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+}
+
+fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    write_string_or_base64(bytes, [r#"{"$base64":""#, r#""}"#], out);
+}
+
+/// Writes a string if the bytes are UTF-8, or else their base64 between two pieces of text.
+#[inline]
+pub fn write_string_or_base64(bytes: &[u8], [opening, closing]: [&str; 2], out: &mut Vec<u8>) {
+    let is_special = |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x80..);
+    if !(bytes.iter()).fold(false, |found, &byte| found | is_special(byte)) {
+        out.push(b'"');
+        out.extend_from_slice(bytes);
+        out.push(b'"');
+    } else if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+        write_string(text, out);
+    } else {
+        for part in [opening, &BASE64_STANDARD.encode(bytes), closing] {
+            out.extend_from_slice(part.as_bytes());
+        }
+    }
+}
+
+pub fn write_string(text: &str, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, text).expect("writing a string to memory cannot fail");
+}
+
+fn write_key(name: &str, out: &mut Vec<u8>) {
+    write_string(name, out);
+    out.push(b':');
+}
+
+pub fn write_array<T>(
+    items: impl IntoIterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl FnMut(T, &mut Vec<u8>),
+) {
+    out.push(b'[');
+    write_separated(items, b",", out, write);
+    out.push(b']');
+}
+
+fn write_object<T>(
+    members: impl IntoIterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl FnMut(T, &mut Vec<u8>),
+) {
+    out.push(b'{');
+    write_separated(members, b",", out, write);
+    out.push(b'}');
+}
+
+/// Whether a YSON value has to open its own JSON object, or continues that of its attributes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Alone,
+    AfterAttributes,
+}
+
+/// Writes a YSON scalar that is not `#`.
+pub type WriteYsonScalar = fn(&Cell<'_>, Place, &mut Vec<u8>);
+
+type NextKey<'a> = fn(&mut Parser<'a>) -> Result<Option<Cow<'a, [u8]>>, yson::Error>;
+
+fn write_yson_scalar(scalar: &Cell<'_>, place: Place, out: &mut Vec<u8>) {
+    if place == Place::AfterAttributes {
+        write_key("$value", out);
+    }
+    match scalar {
+        Cell::Text(text) => write_bytes(text, out),
+        _ => write_number_or_text(scalar, out),
+    }
+}
+
+/// Writes YSON as JSON, with `$attributes` and `$value` where it has attributes. Bytes that are not
+/// YSON are written as a YSON string.
+pub fn write_yson(yson: &[u8], write_scalar: WriteYsonScalar, out: &mut Vec<u8>) {
+    let (mut parser, start) = (Parser::new(yson), out.len());
+    let written = write_yson_node(&mut parser, Place::Alone, write_scalar, out);
+    if written.and_then(|()| parser.finish()).is_err() {
+        out.truncate(start);
+        write_scalar(&Cell::Text(yson), Place::Alone, out);
+    }
+}
+
+fn write_yson_node<'a>(
+    parser: &mut Parser<'a>,
+    place: Place,
+    write_scalar: WriteYsonScalar,
+    out: &mut Vec<u8>,
+) -> Result<(), yson::Error> {
+    let token = parser.start()?;
+    if place == Place::AfterAttributes && matches!(token, Token::Entity | Token::List | Token::Map)
+    {
+        write_key("$value", out);
+    }
+    let mut write_members = |next_key: NextKey<'a>, out: &mut Vec<u8>| {
+        out.push(b'{');
+        let start = out.len();
+        while let Some(key) = next_key(parser)? {
+            out.extend((out.len() > start).then_some(b','));
+            write_yson_key(&key, out);
+            write_yson_node(parser, Place::Alone, write_scalar, out)?;
+        }
+        out.push(b'}');
+        Ok::<_, yson::Error>(())
+    };
+    match token {
+        Token::Entity => out.extend_from_slice(b"null"),
+        Token::Bool(value) => write_scalar(&Cell::Bool(value), place, out),
+        Token::Int64(value) => write_scalar(&Cell::Signed(value), place, out),
+        Token::Uint64(value) => write_scalar(&Cell::Unsigned(value), place, out),
+        Token::Double(value) => write_scalar(&Cell::Double(value), place, out),
+        Token::String(text) => write_scalar(&Cell::Text(&text), place, out),
+        Token::Map => write_members(Parser::next_key, out)?,
+        Token::Attributes => {
+            out.extend_from_slice(br#"{"$attributes":"#);
+            write_members(Parser::next_attribute, out)?;
+            out.push(b',');
+            write_yson_node(parser, Place::AfterAttributes, write_scalar, out)?;
+            out.push(b'}');
+        }
+        Token::List => {
+            out.push(b'[');
+            let start = out.len();
+            while parser.next_item()? {
+                out.extend((out.len() > start).then_some(b','));
+                write_yson_node(parser, Place::Alone, write_scalar, out)?;
+            }
+            out.push(b']');
+        }
+    }
+    Ok(())
+}
+
+/// A key's own leading `$` is doubled, which leaves `$base64:` free for one that is not UTF-8.
+fn write_yson_key(key: &[u8], out: &mut Vec<u8>) {
+    match str::from_utf8(key) {
+        Ok(key) if key.starts_with('$') => write_key(&format!("${key}"), out),
+        Ok(key) => write_key(key, out),
+        Err(_) => write_key(&format!("$base64:{}", BASE64_STANDARD.encode(key)), out),
+    }
+}

@@ -1,0 +1,67 @@
+//! The command line, the prompt, and all printing.
+
+mod arguments;
+mod printer;
+mod process;
+mod prompt;
+mod sources;
+
+use std::io::IsTerminal;
+use std::time::Instant;
+
+use crate::Result;
+use crate::config::folders;
+use crate::script::{Options, Session, Stats};
+use crate::syntax::Kind;
+use arguments::Arguments;
+use printer::Printer;
+
+/// Does what the process's arguments ask for, and exits.
+pub fn main() -> ! {
+    let started = Instant::now();
+    let arguments = Arguments::from_process();
+    process::silence_panics();
+    process::run_and_exit(|| {
+        let mut stats = Stats::default();
+        let outcome = process::catch_panic(|| run(&arguments, &mut stats));
+        if let Err(error) = &outcome {
+            printer::report(error);
+        }
+        if arguments.stats {
+            printer::report_stats(started.elapsed(), stats);
+        }
+        match outcome {
+            Ok(()) => 0,
+            Err(error) if error.kind() == Kind::Cancelled => process::INTERRUPTED,
+            Err(_) => process::FAILED,
+        }
+    })
+}
+
+fn run(arguments: &Arguments, stats: &mut Stats) -> Result<()> {
+    let root = arguments.root.clone().unwrap_or_else(folders::root);
+    let sources = match (&arguments.text, arguments.files.as_slice()) {
+        (Some(text), _) => Some(vec![sources::from_argument(text)]),
+        (None, []) if std::io::stdin().is_terminal() => None,
+        (None, []) => Some(vec![sources::from_stdin()?]),
+        (None, files) => Some(sources::from_files(files)?),
+    };
+    // Until here Ctrl-C ends the process by itself, even while it waits for a script.
+    process::catch_interrupts()?;
+
+    let config_dir = folders::config();
+    let session = Session::new(Options {
+        root,
+        config_dir: config_dir.clone(),
+        params: arguments.params.clone(),
+    })?;
+    // The process is about to end, which frees the session's tables faster than dropping them.
+    let session = Box::leak(Box::new(session));
+    let mut printer = Printer::new(arguments.format.unwrap_or_default());
+    let outcome = match sources {
+        Some(sources) => session.run_script(&sources, &mut printer),
+        None => prompt::run(session, &mut printer, &config_dir),
+    };
+    *stats = session.stats();
+    outcome
+}
