@@ -8,8 +8,12 @@ mod basic;
 mod call;
 mod datetime;
 mod declare;
+mod digest;
+mod ip;
+mod math;
 pub mod registry;
 pub mod rows;
+mod short_bytes;
 mod term;
 
 pub use call::{Aggregates, Call, GroupSize, expected};
@@ -32,6 +36,9 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("DateTime: formatting", datetime::format::FUNCTIONS),
     ("DateTime: parsing by a pattern", datetime::parse::FUNCTIONS),
     ("DateTime: parsing standard formats", datetime::standards::FUNCTIONS),
+    ("Math", math::FUNCTIONS),
+    ("Digest", digest::FUNCTIONS),
+    ("Ip", ip::FUNCTIONS),
 ];
 
 /// Converts implicitly.
