@@ -6,7 +6,7 @@ use std::sync::Arc;
 use num_traits::AsPrimitive;
 
 use crate::columns::{Batch, Bitmap, Bytes, Column, Lists, with_native};
-use crate::types::calendar::Temporal;
+use crate::types::calendar::{Moment, Temporal};
 use crate::types::{Member, Type};
 
 /// A column with its type resolved at every depth, so that reading a row allocates nothing.
@@ -181,6 +181,10 @@ impl Form {
             Type::Json | Type::JsonDocument => Self::Json(bytes()),
             Type::Yson => Self::Yson(bytes()),
             Type::Resource(tag) if &**tag == "Yson2.Node" => Self::Yson(bytes()),
+            _ if let Some(shown) = Temporal::of_resource(ty) => {
+                let zoned = |&value| Moment::from_resource(value).to_zoned(shown.unit);
+                Self::Time(column.values().iter().map(zoned).collect(), shown)
+            }
             Type::Uuid => Self::Uuid(bytes()),
             Type::Tagged(inner, _) => Self::new(column, inner),
             Type::Optional(inner) => {

@@ -9,6 +9,7 @@ use super::json::{
 use crate::formats::display::write_scalar;
 use crate::formats::view::{Cell, Field, View};
 use crate::types::calendar::Kind;
+use crate::types::calendar::Temporal;
 use crate::types::{Member, Type};
 
 pub struct YqlJson;
@@ -48,6 +49,7 @@ fn type_tree(ty: &Type) -> Value {
         Type::Dict(key, payload) => json!(["DictType", type_tree(key), type_tree(payload)]),
         Type::Variant(underlying) => json!(["VariantType", type_tree(underlying)]),
         Type::Tagged(inner, tag) => json!(["TaggedType", tag, type_tree(inner)]),
+        _ if let Some(shown) = Temporal::of_resource(ty) => type_tree(&shown.to_type()),
         Type::Resource(tag) => json!(["ResourceType", tag]),
         Type::Callable(_) => json!(["CallableType"]),
         word => json!([format!("{word}Type")]),

@@ -1,7 +1,7 @@
 //! Writes times as text, by a pattern.
 
 use super::pattern::{Pattern, Piece, compile};
-use super::resource::{decode, with_time};
+use super::resource::with_time;
 use super::{MONTHS, name_of, setting};
 use crate::Result;
 use crate::columns::{BytesBuilder, Column};
@@ -49,7 +49,7 @@ impl Style {
         let (mut texts, mut text) = (BytesBuilder::with_capacity(times.len()), Vec::new());
         for &value in times.values::<i128>() {
             text.clear();
-            self.write(pieces, decode(value), &mut text);
+            self.write(pieces, Moment::from_resource(value), &mut text);
             push_bytes(&mut texts, &text)?;
         }
         Ok(Column::from_bytes(texts.freeze()))

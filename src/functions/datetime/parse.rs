@@ -1,7 +1,7 @@
 //! Reads times from text, by a pattern.
 
 use super::pattern::{self, Pattern, Piece};
-use super::resource::{resource_type, resources};
+use super::resource::resources;
 use super::scan::{Parts, Scanner};
 use super::{MONTHS, operand};
 use crate::columns::Column;
@@ -33,7 +33,7 @@ fn parse(call: &mut Call<'_>, width: Width) -> Result<Term> {
                     read(pieces, texts.value(row), width)
                 }))
             };
-            Ok(pattern.apply(call, text[0].clone(), resource_type(width).optional(), run))
+            Ok(pattern.apply(call, text[0].clone(), width.resource().optional(), run))
         })
     }))
 }

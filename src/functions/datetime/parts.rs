@@ -1,6 +1,6 @@
 //! The functions that read one part of a date or time.
 
-use super::resource::{Time, decode, with_time};
+use super::resource::{Time, with_time};
 use super::{MONTHS, WEEKDAYS, name_of};
 use crate::Result;
 use crate::columns::Column;
@@ -156,7 +156,7 @@ fn local_days(time: &Time) -> Expr {
             )
         }),
         None => kernel(time.split()).run(|input| {
-            let days = |&value| Unit::Day.floor(decode(value).local) as i32;
+            let days = |&value| Unit::Day.floor(Moment::from_resource(value).local) as i32;
             Column::from_vec(input.args[0].values::<i128>().iter().map(days).collect())
         }),
     }

@@ -5,7 +5,7 @@ use crate::columns::Column;
 use crate::functions::rows::{Cursor, Output, collect};
 use crate::functions::{Call, Function, builtins, expected, scalar};
 use crate::plan::{Expr, Kernel};
-use crate::types::calendar::{Kind, Moment, Temporal, Unit, Width, pack, unpack};
+use crate::types::calendar::{Kind, Moment, Temporal, Unit, Width};
 use crate::types::{Type, text};
 use crate::{Diagnostic, Result};
 
@@ -65,7 +65,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
 
     /// Widens a TM resource to TM64.
     "DateTime::Convert" = scalar("time", |call| {
-        with_time(call, |_, time| Ok(time.split().relabel(resource_type(Width::Wide))))
+        with_time(call, |_, time| Ok(time.split().relabel(Width::Wide.resource())))
     });
     example "DateTime::GetYear(DateTime::ShiftYears(DateTime::Convert(Date('2024-05-06')), 100))" => "2124";
 };
@@ -81,7 +81,9 @@ pub(super) struct Time {
 impl Time {
     pub fn of(value: &Expr) -> Result<Self> {
         let temporal = Temporal::of(value.ty()).filter(|ty| !ty.is_interval());
-        let width = temporal.map(|ty| ty.width).or(resource_width(value.ty()));
+        let width = temporal
+            .or(Temporal::of_resource(value.ty()))
+            .map(|ty| ty.width);
         Ok(Self {
             value: value.clone(),
             width: width.ok_or_else(|| expected("a date or a time", value.ty()))?,
@@ -94,14 +96,10 @@ impl Time {
         let Some(ty) = self.temporal else {
             return self.value.clone();
         };
-        let kernel = Kernel::new(
-            "DateTime::Split",
-            [self.value.clone()],
-            resource_type(ty.width),
-        );
+        let kernel = Kernel::new("DateTime::Split", [self.value.clone()], ty.width.resource());
         kernel.detail(ty).run(move |input| {
             Column::from_vec(map_values(&input.args[0], |value| {
-                encode(Moment::of(value, ty))
+                Moment::of(value, ty).to_resource()
             }))
         })
     }
@@ -115,7 +113,7 @@ impl Time {
         call.kernel([self.split()], T::ty())
             .run_lambdas(move |input| {
                 let values = input.args[0].values::<i128>();
-                collect(values.len(), |row| read(decode(values[row])))
+                collect(values.len(), |row| read(Moment::from_resource(values[row])))
             })
     }
 
@@ -127,7 +125,7 @@ impl Time {
         change: impl Fn(Moment, i64) -> Option<Moment> + Send + Sync + 'static,
     ) -> Expr {
         let width = self.width;
-        let kernel = call.kernel([self.split(), amount], resource_type(width).optional());
+        let kernel = call.kernel([self.split(), amount], width.resource().optional());
         kernel.broadcasting().run(move |input| {
             let (moments, amounts) = (
                 moments(&input.args[0]),
@@ -147,44 +145,15 @@ pub(super) fn with_time(
 ) -> Result<Expr> {
     let mut value = call.value(0)?;
     if *value.ty() == Type::Null {
-        value = call.value_as(0, &resource_type(Width::Narrow).optional())?;
+        value = call.value_as(0, &Width::Narrow.resource().optional())?;
     }
     Expr::lift(&[value], |present| rule(call, Time::of(&present[0])?))
-}
-
-pub(super) fn resource_type(width: Width) -> Type {
-    Type::Resource(resource_tag(width).into())
-}
-
-fn resource_tag(width: Width) -> &'static str {
-    match width {
-        Width::Narrow => "DateTime2.TM",
-        Width::Wide => "DateTime2.TM64",
-    }
-}
-
-fn resource_width(ty: &Type) -> Option<Width> {
-    let is_it = |&width: &Width| matches!(ty, Type::Resource(tag) if **tag == *resource_tag(width));
-    [Width::Narrow, Width::Wide].into_iter().find(is_it)
-}
-
-/// A resource is packed like a TzTimestamp, but counts local time: it can then hold a time that a
-/// change of offset skips, as YQL's does.
-#[inline]
-fn encode(moment: Moment) -> i128 {
-    pack(moment.local, moment.zone)
-}
-
-#[inline]
-pub(super) fn decode(value: i128) -> Moment {
-    let (local, zone) = unpack(value);
-    Moment { local, zone }
 }
 
 /// Reads a column of resources, whose one row may stand for all.
 pub(super) fn moments(column: &Column) -> impl Fn(usize) -> Moment {
     let values = column.values::<i128>();
-    move |row| decode(values[row.min(values.len() - 1)])
+    move |row| Moment::from_resource(values[row.min(values.len() - 1)])
 }
 
 /// Builds a column of Optional resources. A moment outside the range of the width becomes NULL.
@@ -197,7 +166,7 @@ pub(super) fn resources(
     let (kind, unit) = (Kind::Utc, Unit::Microsecond);
     let range = Temporal { kind, unit, width }.range();
     let in_range = |moment: &Moment| range.contains(&moment.utc());
-    Column::from_options((0..rows).map(|row| moment(row).filter(in_range).map(encode)))
+    Column::from_options((0..rows).map(|row| moment(row).filter(in_range).map(Moment::to_resource)))
 }
 
 fn make(call: &mut Call<'_>, result: Type) -> Result<Expr> {
@@ -213,15 +182,17 @@ fn make(call: &mut Call<'_>, result: Type) -> Result<Expr> {
                 call.kernel([time.split()], result.clone())
                     .try_run(move |input| {
                         let values = input.args[0].values::<i128>().iter();
-                        let dates = values.map(|&value| zoned_date(decode(value), ty));
+                        let dates =
+                            values.map(|&value| zoned_date(Moment::from_resource(value), ty));
                         Ok(Column::from_vec(dates.collect::<Result<_>>()?))
                     })
             }
             (Kind::Zoned, unit) => call
                 .kernel([time.split()], result.clone())
                 .run(move |input| {
-                    let zoned = |moment: Moment| pack(unit.floor(moment.utc()), moment.zone);
-                    Column::from_vec(map_values(&input.args[0], |value| zoned(decode(value))))
+                    Column::from_vec(map_values(&input.args[0], |value| {
+                        Moment::from_resource(value).to_zoned(unit)
+                    }))
                 }),
             (_, Unit::Day) => time.read(call, |moment| Unit::Day.floor(moment.utc()) as i32),
             (_, unit) => time.read(call, move |moment| unit.floor(moment.utc())),

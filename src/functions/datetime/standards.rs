@@ -1,6 +1,6 @@
 //! Reads times in the formats of mail, ISO 8601, HTTP and certificates. Results are in GMT.
 
-use super::resource::{resource_type, resources};
+use super::resource::resources;
 use super::scan::{Parts, Scanner};
 use super::{WEEKDAYS, operand};
 use crate::Result;
@@ -32,7 +32,7 @@ type Format = fn(&mut Scanner<'_>, &mut Parts) -> Option<()>;
 
 fn parse(call: &mut Call<'_>, format: Format) -> Result<Expr> {
     Expr::lift(&[operand(call, 0, Type::String)?], |text| {
-        let kernel = call.kernel(text.to_vec(), resource_type(Width::Narrow).optional());
+        let kernel = call.kernel(text.to_vec(), Width::Narrow.resource().optional());
         Ok(kernel.run(move |input| {
             let texts = input.args[0].bytes();
             resources(input.rows, Width::Narrow, |row| {

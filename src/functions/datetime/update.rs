@@ -1,6 +1,6 @@
 //! The functions that replace parts of a time, or move it by months.
 
-use super::resource::{moments, resource_type, resources, with_time};
+use super::resource::{moments, resources, with_time};
 use super::{operand, setting};
 use crate::columns::Column;
 use crate::functions::rows::{Cursor, per_row};
@@ -59,7 +59,7 @@ fn update(call: &mut Call<'_>) -> Result<Expr> {
         }
         args.push(setting(call, args.len(), "Microsecond", Type::Uint32)?);
         args.push(zone_id(call, args.len())?);
-        let kernel = call.kernel(args, resource_type(width).optional());
+        let kernel = call.kernel(args, width.resource().optional());
         Ok(kernel
             .broadcasting()
             .run(move |input| replace_parts(input, width)))

@@ -1,6 +1,7 @@
 //! What the date, time and interval types count, and how far they reach.
 
 mod civil;
+mod resource;
 mod zone;
 
 use std::ops::RangeInclusive;
