@@ -5,12 +5,12 @@
 
 pub(super) mod bounds;
 pub(super) mod clock;
+mod fields;
 pub(super) mod format;
 pub(super) mod parse;
 pub(super) mod parts;
 mod pattern;
 pub(super) mod resource;
-mod scan;
 pub(super) mod standards;
 pub(super) mod units;
 pub(super) mod update;

@@ -1,14 +1,15 @@
 //! Reads times from text, by a pattern.
 
+use super::fields::Fields;
 use super::pattern::{self, Pattern, Piece};
 use super::resource::resources;
-use super::scan::{Parts, Scanner};
 use super::{MONTHS, operand};
 use crate::columns::Column;
 use crate::functions::{Call, Function, Term, builtins, term};
 use crate::plan::Expr;
 use crate::types::Type;
 use crate::types::calendar::{Moment, Width, Zone};
+use crate::types::text::Scanner;
 use crate::{Result, bail};
 
 pub const FUNCTIONS: &[Function] = builtins! {
@@ -47,31 +48,31 @@ fn compile(text: &[u8]) -> Result<Vec<Piece>> {
 }
 
 fn read(pieces: &[Piece], text: &[u8], width: Width) -> Option<Moment> {
-    let (mut text, mut parts) = (Scanner(text), Parts::new());
+    let (mut text, mut fields) = (Scanner(text), Fields::new());
     for &piece in pieces {
         match piece {
             Piece::Literal(byte) => _ = text.any_of(&[byte])?,
-            Piece::Year => parts.date.year = year(&mut text, width)?,
-            Piece::Month => parts.date.month = text.two_digits()?,
-            Piece::ShortMonthName => parts.date.month = text.short_month()?,
-            Piece::MonthName => parts.date.month = text.name(&MONTHS)?,
-            Piece::Day => parts.date.day = text.two_digits()?,
-            Piece::Clock(part) => parts.clock[part] = text.two_digits()?,
+            Piece::Year => fields.date.year = year(&mut text, width)? as i32,
+            Piece::Month => fields.date.month = text.two_digits()?,
+            Piece::ShortMonthName => fields.date.month = text.short_name(MONTHS)?,
+            Piece::MonthName => fields.date.month = text.name(&MONTHS)?,
+            Piece::Day => fields.date.day = text.two_digits()?,
+            Piece::Clock(part) => fields.clock[part] = text.two_digits()?,
             Piece::Second => {
-                parts.clock[2] = text.two_digits()?;
-                parts.microsecond = text.any_of(b".").map_or(0, |_| text.fraction());
+                fields.clock[2] = text.two_digits()?;
+                fields.microsecond = text.any_of(b".").map_or(0, |_| text.fraction());
             }
-            Piece::Offset => parts.offset_minutes = offset(&mut text)?,
+            Piece::Offset => fields.offset_minutes = offset(&mut text)?,
             Piece::ZoneName => {
                 let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_-+".contains(byte);
-                parts.zone = Zone::named(text.take_while(in_name))?;
+                fields.zone = Zone::named(text.take_while(in_name))?;
             }
         }
     }
-    parts.moment().filter(|_| text.0.is_empty())
+    fields.moment().filter(|_| text.0.is_empty())
 }
 
-fn year(text: &mut Scanner<'_>, width: Width) -> Option<i32> {
+fn year(text: &mut Scanner<'_>, width: Width) -> Option<i64> {
     match width {
         Width::Narrow => text.number(4..=4),
         Width::Wide => Some(text.any_of(b"-").map_or(1, |_| -1) * text.number(1..=6)?),

@@ -1,13 +1,14 @@
 //! Reads times in the formats of mail, ISO 8601, HTTP and certificates. Results are in GMT.
 
+use super::fields::Fields;
 use super::resource::resources;
-use super::scan::{Parts, Scanner};
-use super::{WEEKDAYS, operand};
+use super::{MONTHS, WEEKDAYS, operand};
 use crate::Result;
 use crate::functions::{Call, Function, builtins, scalar};
 use crate::plan::Expr;
 use crate::types::Type;
 use crate::types::calendar::{MICROS_PER_SECOND, Width};
+use crate::types::text::Scanner;
 
 pub const FUNCTIONS: &[Function] = builtins! {
     /// Reads the date of a mail header, or gives NULL.
@@ -28,7 +29,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
     example "DateTime::MakeDatetime(DateTime::ParseX509('240506070809Z'))" => "2024-05-06T07:08:09Z";
 };
 
-type Format = fn(&mut Scanner<'_>, &mut Parts) -> Option<()>;
+type Format = fn(&mut Scanner<'_>, &mut Fields) -> Option<()>;
 
 fn parse(call: &mut Call<'_>, format: Format) -> Result<Expr> {
     Expr::lift(&[operand(call, 0, Type::String)?], |text| {
@@ -36,37 +37,37 @@ fn parse(call: &mut Call<'_>, format: Format) -> Result<Expr> {
         Ok(kernel.run(move |input| {
             let texts = input.args[0].bytes();
             resources(input.rows, Width::Narrow, |row| {
-                let (mut text, mut parts) = (Scanner(texts.value(row)), Parts::new());
-                format(&mut text, &mut parts).filter(|()| text.0.is_empty())?;
+                let (mut text, mut fields) = (Scanner(texts.value(row)), Fields::new());
+                format(&mut text, &mut fields).filter(|()| text.0.is_empty())?;
                 // A leap second counts as the start of the next minute.
-                if parts.clock[2] == 60 {
-                    parts.clock[2] = 59;
-                    parts.microsecond += MICROS_PER_SECOND;
+                if fields.clock[2] == 60 {
+                    fields.clock[2] = 59;
+                    fields.microsecond += MICROS_PER_SECOND;
                 }
-                parts.moment()
+                fields.moment()
             })
         }))
     })
 }
 
-fn rfc822(text: &mut Scanner<'_>, parts: &mut Parts) -> Option<()> {
+fn rfc822(text: &mut Scanner<'_>, fields: &mut Fields) -> Option<()> {
     let blanks = |text: &mut Scanner<'_>| text.take_while(u8::is_ascii_whitespace).first().copied();
     blanks(text);
     if text.short_name(WEEKDAYS).is_some() {
         text.any_of(b",")?;
         blanks(text);
     }
-    parts.date.day = text.number(1..=2)? as u8;
+    fields.date.day = text.number(1..=2)? as u8;
     blanks(text)?;
-    parts.date.month = text.short_month()?;
+    fields.date.month = text.short_name(MONTHS)?;
     blanks(text)?;
-    parts.date.year = full_year(text.number(4..=4).or_else(|| text.number(2..=2))?, 60);
+    fields.date.year = full_year(text.number(4..=4).or_else(|| text.number(2..=2))?, 60);
     blanks(text)?;
-    parts.clock[0] = text.two_digits()?;
-    parts.clock[1] = after(text, b":")?;
-    parts.clock[2] = after(text, b":").unwrap_or(0);
+    fields.clock[0] = text.two_digits()?;
+    fields.clock[1] = after(text, b":")?;
+    fields.clock[2] = after(text, b":").unwrap_or(0);
     blanks(text)?;
-    parts.offset_minutes = match text.sign() {
+    fields.offset_minutes = match text.sign() {
         Some(sign) => sign * (i64::from(text.two_digits()?) * 60 + i64::from(text.two_digits()?)),
         None => 60 * mail_zone_hours(text.take_while(u8::is_ascii_alphabetic))?,
     };
@@ -90,21 +91,20 @@ fn mail_zone_hours(name: &[u8]) -> Option<i64> {
     }
 }
 
-fn iso8601(text: &mut Scanner<'_>, parts: &mut Parts) -> Option<()> {
-    parts.date.year = text.number(4..=4)?;
+fn iso8601(text: &mut Scanner<'_>, fields: &mut Fields) -> Option<()> {
+    fields.date.year = text.number(4..=4)? as i32;
     let dash: &[u8] = if text.0.starts_with(b"-") { b"-" } else { b"" };
-    (parts.date.month, parts.date.day) = (after(text, dash)?, after(text, dash)?);
+    (fields.date.month, fields.date.day) = (after(text, dash)?, after(text, dash)?);
     if text.any_of(b"Tt ").is_none() {
         return Some(());
     }
-    parts.clock[0] = text.two_digits()?;
+    fields.clock[0] = text.two_digits()?;
     let colon: &[u8] = if text.0.starts_with(b":") { b":" } else { b"" };
-    parts.clock[1] = after(text, colon)?;
+    fields.clock[1] = after(text, colon)?;
     if let Some(second) = after(text, colon) {
-        parts.clock[2] = second;
-        if !colon.is_empty() && text.any_of(b".").is_some() {
-            text.0.first().filter(|byte| byte.is_ascii_digit())?;
-            parts.microsecond = text.fraction();
+        fields.clock[2] = second;
+        if !colon.is_empty() {
+            fields.microsecond = text.point_and_fraction()?;
         }
     }
     if text.0.is_empty() || text.any_of(b"Zz").is_some() {
@@ -114,37 +114,37 @@ fn iso8601(text: &mut Scanner<'_>, parts: &mut Parts) -> Option<()> {
     let (sign, hours) = (text.sign()?, text.two_digits()?);
     text.any_of(b":");
     let minutes = text.two_digits().unwrap_or(0);
-    parts.offset_minutes = sign * (i64::from(hours) * 60 + i64::from(minutes));
+    fields.offset_minutes = sign * (i64::from(hours) * 60 + i64::from(minutes));
     Some(())
 }
 
-fn http(text: &mut Scanner<'_>, parts: &mut Parts) -> Option<()> {
+fn http(text: &mut Scanner<'_>, fields: &mut Fields) -> Option<()> {
     let (separator, year_digits) = match text.name(&WEEKDAYS) {
         Some(_) => (b"-", 2),
         None => text.short_name(WEEKDAYS).map(|_| (b" ", 4))?,
     };
     if year_digits == 4 && text.any_of(b" ").is_some() {
-        return asctime(text, parts);
+        return asctime(text, fields);
     }
-    parts.date.day = after(text, b", ")?;
+    fields.date.day = after(text, b", ")?;
     text.word(separator)?;
-    parts.date.month = text.short_month()?;
+    fields.date.month = text.short_name(MONTHS)?;
     text.word(separator)?;
-    parts.date.year = full_year(text.number(year_digits..=year_digits)?, 60);
-    parts.clock = http_clock(text)?;
+    fields.date.year = full_year(text.number(year_digits..=year_digits)?, 60);
+    fields.clock = http_clock(text)?;
     text.word(b" GMT")
 }
 
 /// What follows the weekday in `Mon May  6 07:08:09 2024`.
-fn asctime(text: &mut Scanner<'_>, parts: &mut Parts) -> Option<()> {
-    parts.date.month = text.short_month()?;
-    parts.date.day = match text.word(b"  ") {
+fn asctime(text: &mut Scanner<'_>, fields: &mut Fields) -> Option<()> {
+    fields.date.month = text.short_name(MONTHS)?;
+    fields.date.day = match text.word(b"  ") {
         Some(()) => text.number(1..=1)? as u8,
         None => after(text, b" ")?,
     };
-    parts.clock = http_clock(text)?;
+    fields.clock = http_clock(text)?;
     text.word(b" ")?;
-    parts.date.year = text.number(4..=4)?;
+    fields.date.year = text.number(4..=4)? as i32;
     Some(())
 }
 
@@ -152,13 +152,13 @@ fn http_clock(text: &mut Scanner<'_>) -> Option<[u8; 3]> {
     Some([after(text, b" ")?, after(text, b":")?, after(text, b":")?])
 }
 
-fn x509(text: &mut Scanner<'_>, parts: &mut Parts) -> Option<()> {
-    parts.date.year = match text.0.len() {
+fn x509(text: &mut Scanner<'_>, fields: &mut Fields) -> Option<()> {
+    fields.date.year = match text.0.len() {
         13 => full_year(text.number(2..=2)?, 50),
-        _ => text.number(4..=4)?,
+        _ => text.number(4..=4)? as i32,
     };
-    (parts.date.month, parts.date.day) = (text.two_digits()?, text.two_digits()?);
-    parts.clock = [text.two_digits()?, text.two_digits()?, text.two_digits()?];
+    (fields.date.month, fields.date.day) = (text.two_digits()?, text.two_digits()?);
+    fields.clock = [text.two_digits()?, text.two_digits()?, text.two_digits()?];
     text.any_of(b"Z").map(drop)
 }
 
@@ -168,10 +168,11 @@ fn after(text: &mut Scanner<'_>, separator: &[u8]) -> Option<u8> {
 }
 
 /// Completes a year of two digits, of which `first_of_1900s` is the earliest.
-fn full_year(year: i32, first_of_1900s: i32) -> i32 {
-    match year {
-        100.. => year,
-        _ if year >= first_of_1900s => year + 1900,
-        _ => year + 2000,
-    }
+fn full_year(year: i64, first_of_1900s: i64) -> i32 {
+    let century = match year {
+        100.. => 0,
+        _ if year >= first_of_1900s => 1900,
+        _ => 2000,
+    };
+    (century + year) as i32
 }

@@ -3,13 +3,15 @@
 //! Writers append to a buffer and parsers read a whole slice; neither allocates.
 
 mod number;
+mod scanner;
 mod time;
 
 pub use number::{
     integer_range, parse_double, parse_float, parse_integer, write_double, write_float,
     write_integer, write_padded,
 };
-pub use time::{fraction_micros, parse_temporal, write_date, write_interval, write_temporal};
+pub use scanner::Scanner;
+pub use time::{parse_temporal, write_date, write_interval, write_temporal};
 use uuid::Uuid;
 
 use super::calendar::Temporal;

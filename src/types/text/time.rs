@@ -1,6 +1,6 @@
 //! The ISO 8601 text of dates, times and intervals.
 
-use super::{split_sign, write_integer, write_padded};
+use super::{Scanner, write_integer, write_padded};
 use crate::types::calendar::{
     Date, Kind, MICROS_PER_DAY, MICROS_PER_HOUR, MICROS_PER_MINUTE, MICROS_PER_SECOND, Moment,
     Temporal, Unit, Width, Zone, time_of_day,
@@ -67,137 +67,84 @@ pub fn write_interval(micros: i64, out: &mut Vec<u8>) {
 /// Reads a value of a date, time or interval type into its column form, checking its range.
 #[inline]
 pub fn parse_temporal(text: &[u8], ty: Temporal) -> Option<i128> {
-    let mut reader = Reader(text);
+    let text = &mut Scanner(text);
     let value = match ty.kind {
-        Kind::Interval => ty.checked(reader.interval()?)?.into(),
-        Kind::Utc if ty.unit == Unit::Day => ty.checked(reader.date(ty)?.to_days().into())?.into(),
-        Kind::Utc | Kind::Zoned => reader.moment(ty)?.to_value(ty)?,
+        Kind::Interval => ty.checked(interval(text)?)?.into(),
+        Kind::Utc if ty.unit == Unit::Day => ty.checked(date(text, ty)?.to_days().into())?.into(),
+        Kind::Utc | Kind::Zoned => moment(text, ty)?.to_value(ty)?,
     };
-    reader.0.is_empty().then_some(value)
+    text.0.is_empty().then_some(value)
 }
 
-/// The whole microseconds in the digits that follow a decimal point.
+fn moment(text: &mut Scanner<'_>, ty: Temporal) -> Option<Moment> {
+    let date = date(text, ty)?;
+    let time = match ty.unit {
+        Unit::Day => 0,
+        Unit::Second => clock(text)?,
+        Unit::Microsecond => clock(text)? + text.point_and_fraction()?,
+    };
+    if ty.kind == Kind::Zoned {
+        text.any_of(b",")?;
+        return Moment::new(date, time, Zone::named(std::mem::take(&mut text.0))?);
+    }
+    // The date as written must be in range too, whatever the offset.
+    ty.with_unit(Unit::Day).checked(date.to_days().into())?;
+    Moment::new(date, time - offset(text)?, Zone::GMT)
+}
+
 #[inline]
-pub fn fraction_micros(digits: &[u8]) -> i64 {
-    let digit = |place| digits.get(place).map_or(0, |digit| i64::from(digit & 0xF));
-    (0..FRACTION_DIGITS.into()).fold(0, |micros, place| micros * 10 + digit(place))
+fn date(text: &mut Scanner<'_>, ty: Temporal) -> Option<Date> {
+    let year = match ty.width {
+        Width::Narrow => text.number(1..=4)?,
+        Width::Wide => text.sign().unwrap_or(1) * text.number(1..=6)?,
+    };
+    Date::new(year as i32, field(text, b'-')?, field(text, b'-')?)
 }
 
-/// The text that is still to be read.
-struct Reader<'a>(&'a [u8]);
+#[inline]
+fn clock(text: &mut Scanner<'_>) -> Option<i64> {
+    time_of_day([field(text, b'T')?, field(text, b':')?, field(text, b':')?])
+}
 
-impl Reader<'_> {
-    fn moment(&mut self, ty: Temporal) -> Option<Moment> {
-        let date = self.date(ty)?;
-        let time = match ty.unit {
-            Unit::Day => 0,
-            Unit::Second => self.clock()?,
-            Unit::Microsecond => {
-                let time = self.clock()?;
-                time + self.fraction(usize::MAX)?
-            }
-        };
-        if ty.kind == Kind::Zoned {
-            self.expect(b',')?;
-            return Moment::new(date, time, Zone::named(std::mem::take(&mut self.0))?);
+/// `Z` or `+03:00`, in microseconds.
+#[inline]
+fn offset(text: &mut Scanner<'_>) -> Option<i64> {
+    if text.any_of(b"Z").is_some() {
+        return Some(0);
+    }
+    let (sign, hours, minutes) = (text.sign()?, text.number(1..=2)?, field(text, b':')?);
+    Some(sign * (hours * 60 + i64::from(minutes)) * MICROS_PER_MINUTE)
+}
+
+/// A separator and one or two digits.
+#[inline]
+fn field(text: &mut Scanner<'_>, separator: u8) -> Option<u8> {
+    text.any_of(&[separator])?;
+    text.number(1..=2).map(|number| number as u8)
+}
+
+fn interval(text: &mut Scanner<'_>) -> Option<i128> {
+    let sign = text.sign().unwrap_or(1);
+    text.any_of(b"P").filter(|_| !text.0.is_empty())?;
+    let mut micros = part(text, b'W', 7 * MICROS_PER_DAY) + part(text, b'D', MICROS_PER_DAY);
+    if text.any_of(b"T").is_some() {
+        micros += part(text, b'H', MICROS_PER_HOUR) + part(text, b'M', MICROS_PER_MINUTE);
+        if let Some(seconds) = text.number(1..=13) {
+            // Unlike a timestamp, an interval may have no digits past the microseconds.
+            (text.0.len() <= ".000000S".len()).then_some(())?;
+            micros += i128::from(seconds) * i128::from(MICROS_PER_SECOND);
+            micros += i128::from(text.point_and_fraction()?);
+            text.any_of(b"S")?;
         }
-        // The date as written must be in range too, whatever the offset.
-        ty.with_unit(Unit::Day).checked(date.to_days().into())?;
-        Moment::new(date, time - self.offset()?, Zone::GMT)
     }
+    Some(i128::from(sign) * micros)
+}
 
-    #[inline]
-    fn date(&mut self, ty: Temporal) -> Option<Date> {
-        let year = match ty.width {
-            Width::Narrow => self.number(4)?,
-            Width::Wide => self.sign() * self.number(6)?,
-        };
-        let (month, day) = (self.field(b'-')?, self.field(b'-')?);
-        Date::new(year as i32, month as u8, day as u8)
-    }
-
-    #[inline]
-    fn clock(&mut self) -> Option<i64> {
-        let clock = [self.field(b'T')?, self.field(b':')?, self.field(b':')?];
-        time_of_day(clock.map(|part| part as u8))
-    }
-
-    /// The microseconds in an optional fraction of a second with at most `limit` digits.
-    #[inline]
-    fn fraction(&mut self, limit: usize) -> Option<i64> {
-        if self.expect(b'.').is_none() {
-            return Some(0);
-        }
-        self.digits(limit).map(fraction_micros)
-    }
-
-    /// `Z` or `+03:00`, in microseconds.
-    #[inline]
-    fn offset(&mut self) -> Option<i64> {
-        if self.expect(b'Z').is_some() {
-            return Some(0);
-        }
-        self.0.first().filter(|sign| b"+-".contains(sign))?;
-        let (sign, hours, minutes) = (self.sign(), self.number(2)?, self.field(b':')?);
-        Some(sign * (hours * 60 + minutes) * MICROS_PER_MINUTE)
-    }
-
-    fn interval(&mut self) -> Option<i128> {
-        let sign = self.sign();
-        self.expect(b'P').filter(|()| !self.0.is_empty())?;
-        let mut micros = self.part(b'W', 7 * MICROS_PER_DAY) + self.part(b'D', MICROS_PER_DAY);
-        if self.expect(b'T').is_some() {
-            micros += self.part(b'H', MICROS_PER_HOUR) + self.part(b'M', MICROS_PER_MINUTE);
-            if let Some(seconds) = self.number(13) {
-                micros += i128::from(seconds) * i128::from(MICROS_PER_SECOND);
-                micros += i128::from(self.fraction(FRACTION_DIGITS.into())?);
-                self.expect(b'S')?;
-            }
-        }
-        Some(i128::from(sign) * micros)
-    }
-
-    /// The microseconds in one part of an interval, or zero if another part comes next.
-    fn part(&mut self, letter: u8, micros: i64) -> i128 {
-        let mut ahead = Reader(self.0);
-        let (Some(count), Some(())) = (ahead.number(13), ahead.expect(letter)) else {
-            return 0;
-        };
-        *self = ahead;
-        i128::from(count) * i128::from(micros)
-    }
-
-    /// A separator and one or two digits.
-    #[inline]
-    fn field(&mut self, separator: u8) -> Option<i64> {
-        self.expect(separator)?;
-        self.number(2)
-    }
-
-    #[inline]
-    fn number(&mut self, limit: usize) -> Option<i64> {
-        let digits = self.digits(limit)?.iter();
-        Some(digits.fold(0, |number, digit| number * 10 + i64::from(digit - b'0')))
-    }
-
-    /// From one digit up to `limit` of them.
-    #[inline]
-    fn digits(&mut self, limit: usize) -> Option<&[u8]> {
-        let ahead = self.0.iter().take(limit);
-        let count = ahead.take_while(|byte| byte.is_ascii_digit()).count();
-        self.0.split_off(..count).filter(|_| count > 0)
-    }
-
-    #[inline]
-    fn sign(&mut self) -> i64 {
-        let sign;
-        (sign, self.0) = split_sign(self.0);
-        sign.into()
-    }
-
-    #[inline]
-    fn expect(&mut self, byte: u8) -> Option<()> {
-        self.0 = self.0.strip_prefix(&[byte])?;
-        Some(())
-    }
+/// The microseconds in one part of an interval, or zero if another part comes next.
+fn part(text: &mut Scanner<'_>, letter: u8, micros: i64) -> i128 {
+    let count = text.attempt(|text| {
+        text.number(1..=13)
+            .filter(|_| text.any_of(&[letter]).is_some())
+    });
+    i128::from(count.unwrap_or(0)) * i128::from(micros)
 }

@@ -1,48 +1,10 @@
-//! What the parsers of times share: reading digits and names, and putting the parts together.
+//! Takes digits, signs and names off the front of a text, for the parsers of times.
 
 use std::ops::RangeInclusive;
 
-use super::MONTHS;
-use crate::types::calendar::{Date, MICROS_PER_MINUTE, Moment, Zone, time_of_day};
-use crate::types::text::fraction_micros;
-
-/// The parts read so far, which start as the first moment of 1970.
-pub(super) struct Parts {
-    pub date: Date,
-    pub clock: [u8; 3],
-    pub microsecond: i64,
-    /// How far the text's clock is ahead of the zone's.
-    pub offset_minutes: i64,
-    pub zone: Zone,
-}
-
-impl Parts {
-    #[inline]
-    pub fn new() -> Self {
-        Self {
-            date: Date::from_days(0),
-            clock: [0; 3],
-            microsecond: 0,
-            offset_minutes: 0,
-            zone: Zone::GMT,
-        }
-    }
-
-    #[inline]
-    pub fn moment(&self) -> Option<Moment> {
-        let date = Date::new(self.date.year, self.date.month, self.date.day)?;
-        let time = time_of_day(self.clock)? + self.microsecond;
-        Moment::new(
-            date,
-            time - self.offset_minutes * MICROS_PER_MINUTE,
-            self.zone,
-        )
-    }
-}
-
 /// The text that is still to be read. A method that fails takes nothing from it.
 #[derive(Clone, Copy)]
-pub(super) struct Scanner<'a>(pub &'a [u8]);
+pub struct Scanner<'a>(pub &'a [u8]);
 
 impl<'a> Scanner<'a> {
     /// Takes the next byte if it is one of these.
@@ -61,14 +23,14 @@ impl<'a> Scanner<'a> {
         taken
     }
 
-    /// Takes as many digits as there are and the range allows.
+    /// Takes as many digits as there are and the range allows, which is at most 18.
     #[inline]
-    pub fn number(&mut self, digits: RangeInclusive<usize>) -> Option<i32> {
+    pub fn number(&mut self, digits: RangeInclusive<usize>) -> Option<i64> {
         let ahead = self.0.iter().take(*digits.end());
         let count = ahead.take_while(|byte| byte.is_ascii_digit()).count();
         digits.contains(&count).then_some(())?;
         let digits = self.0.split_off(..count)?.iter();
-        Some(digits.fold(0, |number, digit| number * 10 + i32::from(digit - b'0')))
+        Some(digits.fold(0, |number, digit| number * 10 + i64::from(digit - b'0')))
     }
 
     #[inline]
@@ -76,13 +38,26 @@ impl<'a> Scanner<'a> {
         self.number(2..=2).map(|number| number as u8)
     }
 
-    /// Takes the digits after a decimal point, as microseconds.
+    /// Takes the digits after a decimal point, as whole microseconds.
     #[inline]
     pub fn fraction(&mut self) -> i64 {
-        fraction_micros(self.take_while(u8::is_ascii_digit))
+        let digits = self.take_while(u8::is_ascii_digit);
+        let digit = |place| digits.get(place).map_or(0, |digit| i64::from(digit - b'0'));
+        (0..6).fold(0, |micros, place| micros * 10 + digit(place))
+    }
+
+    /// Takes `.5` as microseconds, or nothing as zero. A point without a digit fails.
+    #[inline]
+    pub fn point_and_fraction(&mut self) -> Option<i64> {
+        match self.0 {
+            [b'.', b'0'..=b'9', ..] => self.any_of(b".").map(|_| self.fraction()),
+            [b'.', ..] => None,
+            _ => Some(0),
+        }
     }
 
     /// Takes a sign, as 1 or -1.
+    #[inline]
     pub fn sign(&mut self) -> Option<i64> {
         self.any_of(b"+-")
             .map(|sign| if sign == b'-' { -1 } else { 1 })
@@ -105,10 +80,6 @@ impl<'a> Scanner<'a> {
     /// Takes the first three letters of one of the names, and gives its number from 1.
     pub fn short_name<const N: usize>(&mut self, names: [&str; N]) -> Option<u8> {
         self.name(&names.map(|name| &name[..3]))
-    }
-
-    pub fn short_month(&mut self) -> Option<u8> {
-        self.short_name(MONTHS)
     }
 
     /// Takes what `read` reads, or nothing if that fails.
