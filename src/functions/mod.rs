@@ -6,17 +6,21 @@
 pub mod aggregates;
 mod basic;
 mod call;
+pub mod casts;
 mod datetime;
 mod declare;
 mod digest;
+pub mod elementwise;
 mod ip;
 mod math;
+pub mod operators;
 pub mod registry;
 pub mod rows;
 mod short_bytes;
 mod term;
 
 pub use call::{Aggregates, Call, GroupSize, expected};
+pub use casts::{bitcast, cast, convert, unify};
 #[allow(unused_imports)]
 pub(crate) use declare::builtins;
 pub use declare::{AggregateRule, Body, Example, Function, Typed, aggregate, scalar, term};
@@ -40,14 +44,3 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Digest", digest::FUNCTIONS),
     ("Ip", ip::FUNCTIONS),
 ];
-
-/// Converts implicitly.
-pub fn convert(
-    value: &crate::plan::Expr,
-    to: &crate::types::Type,
-) -> crate::Result<crate::plan::Expr> {
-    if value.ty() == to {
-        return Ok(value.clone());
-    }
-    Err(expected(&to.to_string(), value.ty()))
-}

@@ -1,6 +1,7 @@
 //! YQL's types, and a data-only [`Value`] for constants. Nothing here knows about Polars.
 
 pub mod calendar;
+pub mod conversion;
 pub mod decimal;
 mod display;
 pub mod text;
@@ -8,6 +9,7 @@ mod value;
 
 use std::sync::Arc;
 
+pub use conversion::common_type;
 pub use value::Value;
 
 /// The type of an expression or a column. Cloning is cheap.

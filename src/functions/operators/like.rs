@@ -1,0 +1,293 @@
+//! LIKE, ILIKE, REGEXP and MATCH.
+
+use hashbrown::HashMap;
+use memchr::memmem::Finder;
+use regex::bytes::Regex;
+
+use super::unknown;
+use crate::columns::{Bitmap, Bytes, Column};
+use crate::functions::elementwise::{pass_nulls, strict, strict_kernel, test};
+use crate::functions::rows::per_row;
+use crate::functions::{Context, convert, expected};
+use crate::plan::{Expr, Input};
+use crate::syntax::ast::LikeOp;
+use crate::types::{Type, Value};
+use crate::{Diagnostic, Result, bail};
+
+/// How many patterns that differ by row stay compiled.
+const CACHED_PATTERNS: usize = 1024;
+
+/// LIKE and ILIKE pass NULL on. REGEXP and MATCH are false for it, as the Re2 functions are.
+pub fn like(
+    cx: &mut dyn Context,
+    op: LikeOp,
+    value: &Expr,
+    pattern: &Expr,
+    escape: Option<&Expr>,
+) -> Result<Expr> {
+    let (value, pattern) = (text_operand(value)?, text_operand(pattern)?);
+    let escape = escape
+        .map(|escape| escape_byte(cx, op, escape))
+        .transpose()?;
+    let name = ["LIKE", "ILIKE", "REGEXP", "MATCH"][op as usize];
+    let matched = if pattern.is_closed() && !pattern.has_subquery() && !pattern.can_fail() {
+        match cx.constant(&pattern)? {
+            Value::Bytes(text) => {
+                let matcher = Matcher::new(op, &text, escape)?;
+                let kernel = strict_kernel(name, [value, pattern], Type::Bool).detail(escape);
+                kernel.run(strict(move |args| {
+                    Column::from_bits(matcher.rows(args[0].bytes()))
+                }))
+            }
+            _ => unknown(),
+        }
+    } else {
+        let kernel = strict_kernel(name, [value, pattern], Type::Bool).detail(escape);
+        kernel.try_run(move |input| match_each(input, op, escape))
+    };
+    Ok(match op {
+        LikeOp::Regexp | LikeOp::Match if matched.ty().is_optional() => {
+            Expr::coalesce(vec![matched], Expr::bool(false))
+        }
+        _ => matched,
+    })
+}
+
+fn text_operand(value: &Expr) -> Result<Expr> {
+    match value.ty() {
+        ty if ty.required().is_text() => Ok(value.clone()),
+        ty => convert(value, &Type::String)
+            .or_else(|_| convert(value, &Type::String.optional()))
+            .map_err(|_| expected("a string", ty)),
+    }
+}
+
+fn escape_byte(cx: &mut dyn Context, op: LikeOp, escape: &Expr) -> Result<u8> {
+    if !matches!(op, LikeOp::Like | LikeOp::Ilike) {
+        bail!("ESCAPE goes only with LIKE and ILIKE");
+    }
+    match cx.constant(&text_operand(escape)?)?.as_bytes() {
+        Some(&[byte]) if byte.is_ascii() && !b"%_\\".contains(&byte) => Ok(byte),
+        _ => bail!("ESCAPE takes one ASCII character other than `%`, `_` and `\\`"),
+    }
+}
+
+fn match_each(input: &Input<'_>, op: LikeOp, escape: Option<u8>) -> Result<Column> {
+    let mut compiled = HashMap::new();
+    let matched = per_row!(input, (text: Option<&[u8]>, pattern: Option<&[u8]>) -> Result<bool> {
+        let (Some(text), Some(pattern)) = (text, pattern) else {
+            return Ok(false);
+        };
+        if !compiled.contains_key(pattern) {
+            if compiled.len() == CACHED_PATTERNS {
+                crate::interrupt::check()?;
+                compiled.clear();
+            }
+            compiled.insert(pattern, Matcher::new(op, pattern, escape)?);
+        }
+        Ok(compiled[pattern].matches(text))
+    })?;
+    Ok(pass_nulls(matched, input.args))
+}
+
+enum Matcher {
+    Exact(Vec<u8>),
+    /// A pattern whose only wildcard is `%`.
+    Pieces {
+        prefix: Vec<u8>,
+        middle: Vec<Finder<'static>>,
+        suffix: Vec<u8>,
+    },
+    Regex(Regex),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Token {
+    Byte(u8),
+    AnyCharacter,
+    AnyText,
+}
+
+impl Matcher {
+    fn new(op: LikeOp, pattern: &[u8], escape: Option<u8>) -> Result<Self> {
+        let source = match op {
+            LikeOp::Regexp | LikeOp::Match => {
+                let Ok(source) = str::from_utf8(pattern) else {
+                    bail!("a regular expression must be valid UTF-8");
+                };
+                // Compiled alone first, so that a stray bracket cannot close the group around it.
+                let search = compile(source)?;
+                if op == LikeOp::Regexp {
+                    return Ok(Self::Regex(search));
+                }
+                format!("^(?:{source})$")
+            }
+            LikeOp::Ilike => format!("(?is)^{}$", regex_source(&tokens(pattern, escape)?)),
+            LikeOp::Like => match tokens(pattern, escape)? {
+                tokens if tokens.contains(&Token::AnyCharacter) => {
+                    format!("(?s)^{}$", regex_source(&tokens))
+                }
+                tokens => return Ok(Self::pieces(&tokens)),
+            },
+        };
+        compile(&source).map(Self::Regex)
+    }
+
+    fn pieces(tokens: &[Token]) -> Self {
+        let mut pieces = tokens
+            .split(|token| *token == Token::AnyText)
+            .map(literal_bytes);
+        let prefix = pieces.next().unwrap_or_default();
+        let Some(suffix) = pieces.next_back() else {
+            return Self::Exact(prefix);
+        };
+        let middle = pieces
+            .map(|piece| Finder::new(&piece).into_owned())
+            .collect();
+        Self::Pieces {
+            prefix,
+            middle,
+            suffix,
+        }
+    }
+
+    fn rows(&self, texts: &Bytes) -> Bitmap {
+        match self {
+            // A view holds the first four bytes, which settle most rows without reading the text.
+            Self::Pieces { prefix, .. } if !prefix.is_empty() => {
+                let head = &prefix[..prefix.len().min(4)];
+                let word = |bytes: &[u8]| {
+                    bytes
+                        .iter()
+                        .rfold(0, |word, &byte| word << 8 | u32::from(byte))
+                };
+                let (wanted, mask) = (word(head), word(&[0xff; 4][..head.len()]));
+                let mut matched = vec![false; texts.len()];
+                for row in test(texts.views(), |view| view.prefix & mask == wanted).true_idx_iter()
+                {
+                    matched[row] = self.matches(texts.value(row));
+                }
+                test(&matched, |matched| matched)
+            }
+            // A clone has a cache of its own, so threads do not contend for one.
+            Self::Regex(regex) => {
+                let regex = regex.clone();
+                texts
+                    .values_iter()
+                    .map(|text| regex.is_match(text))
+                    .collect()
+            }
+            _ => texts.values_iter().map(|text| self.matches(text)).collect(),
+        }
+    }
+
+    #[inline]
+    fn matches(&self, text: &[u8]) -> bool {
+        match self {
+            Self::Exact(whole) => text == whole,
+            Self::Regex(regex) => regex.is_match(text),
+            Self::Pieces {
+                prefix,
+                middle,
+                suffix,
+            } => {
+                // Most patterns lack one end, and comparing nothing still costs a call.
+                let rest = if prefix.is_empty() {
+                    Some(text)
+                } else {
+                    text.strip_prefix(&prefix[..])
+                };
+                let rest = if suffix.is_empty() {
+                    rest
+                } else {
+                    rest.and_then(|rest| rest.strip_suffix(&suffix[..]))
+                };
+                let skip = |rest: &'_ [u8], piece: &Finder<'_>| {
+                    Some(piece.find(rest)? + piece.needle().len())
+                };
+                rest.and_then(|rest| {
+                    middle
+                        .iter()
+                        .try_fold(rest, |rest, piece| rest.get(skip(rest, piece)?..))
+                })
+                .is_some()
+            }
+        }
+    }
+}
+
+fn tokens(pattern: &[u8], escape: Option<u8>) -> Result<Vec<Token>> {
+    let (mut tokens, mut bytes) = (Vec::new(), pattern.iter().copied());
+    while let Some(byte) = bytes.next() {
+        tokens.push(match byte {
+            _ if Some(byte) == escape => match bytes.next() {
+                Some(escaped) => Token::Byte(escaped),
+                None => bail!("a LIKE pattern cannot end with its escape character"),
+            },
+            b'%' if tokens.last() == Some(&Token::AnyText) => continue,
+            b'%' => Token::AnyText,
+            b'_' => Token::AnyCharacter,
+            _ => Token::Byte(byte),
+        });
+    }
+    Ok(tokens)
+}
+
+fn literal_bytes(tokens: &[Token]) -> Vec<u8> {
+    let byte = |token: &Token| match token {
+        Token::Byte(byte) => Some(*byte),
+        _ => None,
+    };
+    tokens.iter().filter_map(byte).collect()
+}
+
+fn regex_source(tokens: &[Token]) -> String {
+    let mut source = String::new();
+    for run in tokens.chunk_by(|a, b| matches!((a, b), (Token::Byte(_), Token::Byte(_)))) {
+        match run[0] {
+            Token::AnyText => source.push_str("(?-u:.)*"),
+            Token::AnyCharacter => source.push('.'),
+            Token::Byte(_) => {
+                for chunk in literal_bytes(run).utf8_chunks() {
+                    regex_syntax::escape_into(chunk.valid(), &mut source);
+                    source.extend(
+                        chunk
+                            .invalid()
+                            .iter()
+                            .map(|byte| format!("(?-u:\\x{byte:02x})")),
+                    );
+                }
+            }
+        }
+    }
+    source
+}
+
+fn compile(source: &str) -> Result<Regex> {
+    Regex::new(source).map_err(|error| {
+        let text = error.to_string();
+        let cause = text
+            .lines()
+            .last()
+            .unwrap_or_default()
+            .trim_start_matches("error: ");
+        Diagnostic::invalid(format!("the pattern is not valid: {cause}"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn pieces_agree_with_the_regular_expression(pattern in "[ab%]{0,7}", texts in prop::collection::vec("[ab]{0,15}", 20)) {
+            let tokens = tokens(pattern.as_bytes(), None).unwrap();
+            let regex = compile(&format!("^{}$", regex_source(&tokens))).unwrap();
+            let texts = Bytes::from_slice_values(texts.iter().map(String::as_bytes).collect::<Vec<_>>());
+            prop_assert_eq!(Matcher::pieces(&tokens).rows(&texts), Matcher::Regex(regex).rows(&texts));
+        }
+    }
+}
