@@ -1,0 +1,8 @@
+//! Tests of the whole product, in one binary so that it is linked once.
+
+mod command_line;
+mod documentation;
+mod formats;
+mod golden;
+mod prompt;
+mod sandbox;
