@@ -7,6 +7,7 @@ pub mod json;
 mod memory;
 pub mod output;
 mod table;
+mod text;
 pub mod view;
 pub mod yson;
 

@@ -1,10 +1,27 @@
 //! Reads CSV and TSV files as tables.
 
+mod dialect;
+mod grid;
+mod split;
+#[cfg(test)]
+mod tests;
+
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{ReadOptions, Table};
-use crate::{Diagnostic, Result};
+use dialect::Dialect;
+use grid::{Grid, between_quotes, unquote};
+
+use super::text::kinds::{Kind, Kinds};
+use super::text::{
+    self, Chunk, Fault, Field, Reading, Shape, Sizes, Source, Survey, Syntax, declared,
+};
+use super::{ReadOptions, Table, json};
+use crate::Result;
+use crate::columns::{Batch, BytesBuilder, Column};
+use crate::types::{Type, Value};
+
+const LONGEST_HEADER: usize = 4 << 20;
 
 /// The separator that a file's extension implies. Its contents may show another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +30,159 @@ pub enum Separator {
     Tab,
 }
 
-pub fn open(_path: &Path, _separator: Separator, _options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    Err(Diagnostic::unsupported("reading delimited text"))
+impl Separator {
+    pub fn byte(self) -> u8 {
+        match self {
+            Self::Comma => b',',
+            Self::Tab => b'\t',
+        }
+    }
+}
+
+pub fn open(path: &Path, separator: Separator, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    open_in(Sizes::USUAL, path, separator, options)
+}
+
+fn open_in(
+    sizes: Sizes,
+    path: &Path,
+    separator: Separator,
+    options: &ReadOptions,
+) -> Result<Arc<dyn Table>> {
+    let (source, mut head) = Source::open(path, Sizes::USUAL.sample)?;
+    let mut dialect = Dialect::detect(&head, separator);
+    if let Ok(None) = dialect {
+        head = source.head(LONGEST_HEADER)?;
+        dialect = Dialect::detect(&head, separator);
+    }
+    let too_long = || {
+        let message = format!("the header is longer than {} MiB", LONGEST_HEADER >> 20);
+        Fault::new(0, message).hint("a quote may have been left open")
+    };
+    match dialect.and_then(|dialect| dialect.ok_or_else(too_long)) {
+        Ok(dialect) => text::open(source, &head, dialect, options, sizes),
+        Err(fault) => Err(source.locate(fault, b'\n')),
+    }
+}
+
+impl Syntax for Dialect {
+    type Shape = Kinds;
+
+    fn body_start(&self) -> usize {
+        self.body_start
+    }
+
+    fn line_break(&self) -> u8 {
+        self.delimiters.line_break
+    }
+
+    fn last_record_end(&self, text: &[u8]) -> Option<usize> {
+        self.delimiters.last_record_end(text)
+    }
+
+    fn survey(&self, chunk: Chunk) -> Result<Survey<Kinds>, Fault> {
+        let grid = Grid::new(chunk.text, self.delimiters, self.names.len())?;
+        let kinds_of = |column| {
+            let mut kinds = self.possible_kinds();
+            for value in grid.cells(column).filter_map(|cell| self.scalar(cell)) {
+                kinds.narrow(value);
+                if kinds.is_final() {
+                    break;
+                }
+            }
+            kinds
+        };
+        let names = self.names.iter().cloned();
+        Ok(Survey {
+            rows: grid.rows(),
+            breaks: grid.breaks(),
+            columns: names.zip((0..self.names.len()).map(kinds_of)).collect(),
+        })
+    }
+
+    fn decode(
+        &self,
+        chunk: Chunk,
+        fields: &[Field<Kinds>],
+        wanted: &[usize],
+    ) -> Result<Batch, Fault> {
+        let grid = Grid::new(chunk.text, self.delimiters, self.names.len())?;
+        let column = |&column: &usize| {
+            let decoded = match &fields[column].reading {
+                Reading::Inferred(kinds) => {
+                    let values = grid.cells(column).map(|cell| self.scalar(cell));
+                    kinds.best().decode(values, || strings(grid.cells(column)))
+                }
+                Reading::Declared(ty) => self.declared(grid.cells(column), ty),
+            };
+            decoded.map_err(|value| Fault::misfit(chunk.text, value, &fields[column]))
+        };
+        Ok(Batch {
+            rows: grid.rows(),
+            columns: wanted.iter().map(column).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl Dialect {
+    /// A comma is a decimal one wherever semicolons separate, and never where commas do.
+    fn possible_kinds(&self) -> Kinds {
+        match self.delimiters.separator {
+            b',' => Kinds::ALL.without(Kind::Grouped).without(Kind::CommaDouble),
+            b';' => Kinds::ALL.without(Kind::Grouped),
+            _ => Kinds::ALL,
+        }
+    }
+
+    /// A cell as a number or date would be read from it: without quotes and surrounding blanks.
+    #[inline(always)]
+    fn scalar<'t>(&self, cell: &'t [u8]) -> Option<&'t [u8]> {
+        if *cell.first()? > split::QUOTE && *cell.last()? > b' ' {
+            return Some(cell);
+        }
+        Some(match between_quotes(cell).map(<[u8]>::trim_ascii) {
+            Some([]) if !self.quotes_all => cell,
+            Some(inner) => inner,
+            None => cell.trim_ascii(),
+        })
+    }
+
+    /// Decodes cells as a given type, or gives the first that is not of it.
+    fn declared<'t>(
+        &self,
+        cells: impl ExactSizeIterator<Item = &'t [u8]>,
+        ty: &Type,
+    ) -> Result<Column, &'t [u8]> {
+        let item = ty.required();
+        if item.is_text() {
+            let texts = strings(cells);
+            let valid = texts.validity().filter(|_| ty.is_optional()).cloned();
+            return Ok(texts.with_validity(valid));
+        }
+        let parse = declared::parser(item);
+        let has_decimal_commas = self.delimiters.separator == b';'
+            && (item.is_float() || matches!(item, Type::Decimal { .. }));
+        let mut scratch = Vec::new();
+        let value = |cell: &'t [u8]| {
+            let value = match (unquote(cell, &mut scratch).trim_ascii(), &parse) {
+                ([], _) => ty.is_nullable().then_some(Value::Null),
+                (text, None) => json::parse_plain(text, ty),
+                (text, Some(parse)) if has_decimal_commas => {
+                    parse(&bstr::ByteSlice::replace(text, ",", "."))
+                }
+                (text, Some(parse)) => parse(text),
+            };
+            value.ok_or(cell)
+        };
+        let values: Vec<_> = cells.map(value).collect::<Result<_, _>>()?;
+        Ok(Column::from_values(ty, &values))
+    }
+}
+
+fn strings<'t>(cells: impl ExactSizeIterator<Item = &'t [u8]>) -> Column {
+    let (mut texts, mut scratch) = (BytesBuilder::with_capacity(cells.len()), Vec::new());
+    for cell in cells {
+        texts.push((!cell.is_empty()).then(|| unquote(cell, &mut scratch)));
+    }
+    Column::from_bytes(texts.freeze())
 }

@@ -1,17 +1,185 @@
 //! Reads JSON lines, or one JSON array of objects, as a table.
 
+mod members;
+mod scan;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod typed;
+
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{ReadOptions, Table};
-use crate::types::{Type, Value};
-use crate::{Diagnostic, Result};
+use members::{Keys, Members};
+use scan::Scanner;
+use shape::{JsonShape, ObjectShape};
+pub(super) use typed::parse_plain;
+pub use typed::parse_value;
 
-pub fn open(_path: &Path, _options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    Err(Diagnostic::unsupported("reading JSON"))
+use super::text::{
+    self, Breaks, Chunk, Fault, Field, MOST_COLUMNS, Reading, Sizes, Source, Survey, Syntax,
+};
+use super::{ReadOptions, Table};
+use crate::Result;
+use crate::columns::Batch;
+
+/// How a file holds its objects.
+struct Records {
+    framing: Framing,
+    body_start: usize,
 }
 
-/// Reads the JSON form of a parameter of type `ty`.
-pub fn parse_value(_text: &str, _ty: &Type) -> Result<Value> {
-    Err(Diagnostic::unsupported("a JSON parameter"))
+#[derive(Clone, Copy, PartialEq)]
+enum Framing {
+    /// One after another, usually a line each.
+    Sequence,
+    Array,
+}
+
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    open_in(Sizes::USUAL, path, options)
+}
+
+fn open_in(sizes: Sizes, path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    let (source, head) = Source::open(path, Sizes::USUAL.sample)?;
+    let mut scanner = Scanner::new(&head.text);
+    scanner.at = head.start();
+    let framing = match scanner.take(b'[') {
+        true => Framing::Array,
+        false => Framing::Sequence,
+    };
+    let records = Records {
+        framing,
+        body_start: scanner.at,
+    };
+    text::open(source, &head, records, options, sizes)
+}
+
+impl Syntax for Records {
+    type Shape = JsonShape;
+
+    fn body_start(&self) -> usize {
+        self.body_start
+    }
+
+    /// A record of an array ends with the comma after it.
+    fn last_record_end(&self, text: &[u8]) -> Option<usize> {
+        let (mut at, mut depth, mut end) = (0, 0_usize, None);
+        while let Some(&byte) = text.get(at) {
+            at += 1;
+            match byte {
+                b'"' => at += string_length(&text[at..]),
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            let is_end = match self.framing {
+                Framing::Sequence => byte == b'}' || byte == b'\n',
+                Framing::Array => byte == b',',
+            };
+            if is_end && depth == 0 {
+                end = Some(at);
+            }
+        }
+        end
+    }
+
+    fn survey(&self, chunk: Chunk) -> Result<Survey<JsonShape>, Fault> {
+        let (mut shape, mut rows) = (ObjectShape::default(), 0);
+        let mut has_inner_breaks = self.framing == Framing::Array;
+        let mut shares_lines = false;
+        self.each_object(chunk, |scanner| {
+            let start = scanner.at;
+            shape.absorb(scanner, MOST_COLUMNS)?;
+            has_inner_breaks |= memchr::memchr(b'\n', &chunk.text[start..scanner.at]).is_some();
+            shares_lines |= !matches!(scanner.rest(), [] | [b'\r' | b'\n', ..]);
+            rows += 1;
+            Ok(())
+        })?;
+        let breaks = match has_inner_breaks || shares_lines {
+            true => Breaks::Anywhere,
+            false => Breaks::BetweenRecords,
+        };
+        let columns = shape.into_members();
+        Ok(Survey {
+            rows,
+            breaks,
+            columns,
+        })
+    }
+
+    fn decode(
+        &self,
+        chunk: Chunk,
+        fields: &[Field<JsonShape>],
+        wanted: &[usize],
+    ) -> Result<Batch, Fault> {
+        let keys = Keys::new(fields.iter().map(|field| field.name.clone()));
+        let mut members = Members::new(keys, wanted.iter().copied());
+        let is_required = |&key: &usize| matches!(&fields[key].reading, Reading::Declared(ty) if !ty.is_nullable());
+        let required: Vec<_> = wanted.iter().copied().filter(is_required).collect();
+        self.each_object(chunk, |scanner| {
+            let place = &scanner.rest()[..0];
+            members.push(scanner)?;
+            match required.iter().find(|&&key| members.is_last_missing(key)) {
+                Some(&key) => Err(Fault::misfit(chunk.text, place, &fields[key])),
+                None => Ok(()),
+            }
+        })?;
+        let rows = members.rows();
+        let column = |&key: &usize| {
+            let decoded = match &fields[key].reading {
+                Reading::Inferred(shape) => shape.decode(members.column(key)),
+                Reading::Declared(ty) => typed::decode(members.column(key), ty),
+            };
+            decoded.map_err(|value| Fault::misfit(chunk.text, value, &fields[key]))
+        };
+        let columns = wanted.iter().map(column).collect::<Result<_, _>>()?;
+        Ok(Batch { rows, columns })
+    }
+}
+
+impl Records {
+    /// Has `read` step over each object of a chunk, and checks what lies between them.
+    #[inline]
+    fn each_object<'t>(
+        &self,
+        chunk: Chunk<'t>,
+        mut read: impl FnMut(&mut Scanner<'t>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let mut scanner = Scanner::new(chunk.text);
+        let is_array = self.framing == Framing::Array;
+        while scanner.peek().is_some_and(|byte| byte != b']') {
+            if scanner.peek() != Some(b'{') {
+                let hint = "a table is one object a line, or one array of objects";
+                return Err(scanner.expected("an object").hint(hint));
+            }
+            read(&mut scanner)?;
+            if is_array && !scanner.take(b',') {
+                break;
+            }
+        }
+        if is_array && chunk.is_last && !scanner.take(b']') {
+            return Err(scanner.expected("`,` or `]`"));
+        }
+        match scanner.peek() {
+            None => Ok(()),
+            Some(_) if is_array && !chunk.is_last => Err(scanner.expected("`,`")),
+            Some(_) => Err(scanner.expected("the end of the text")),
+        }
+    }
+}
+
+/// How far a string goes on after its opening quote. A line break ends it too, so that a broken
+/// line is reported rather than taken to hold the rest of the file.
+fn string_length(text: &[u8]) -> usize {
+    let mut at = 0;
+    while let Some(stop) = memchr::memchr3(b'"', b'\\', b'\n', &text[at..]) {
+        at += stop + 1;
+        if text[at - 1] != b'\\' {
+            return at;
+        }
+        at = text.len().min(at + 1);
+    }
+    text.len()
 }

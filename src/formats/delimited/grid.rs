@@ -1,0 +1,149 @@
+//! A chunk of delimited text as rows of equal width, and the meaning of a cell's quotes.
+
+use std::ops::Range;
+
+use super::split::{Delimiters, QUOTE, Split};
+use crate::formats::text::{Breaks, Fault, offset_in};
+
+pub struct Grid<'t> {
+    text: &'t [u8],
+    split: Split,
+    width: usize,
+    /// The first cell of each row.
+    rows: Vec<u32>,
+}
+
+impl<'t> Grid<'t> {
+    /// Blank lines are skipped, except that in a table of one column they are its NULLs.
+    pub fn new(text: &'t [u8], delimiters: Delimiters, width: usize) -> Result<Self, Fault> {
+        let split = delimiters.split(text);
+        let mut rows = Vec::with_capacity(split.records().len());
+        for cells in split.records() {
+            if split.has_quoted_breaks {
+                check_quotes(text, &split, cells.clone(), delimiters)?;
+            }
+            if cells.len() == width {
+                rows.push(cells.start as u32);
+                continue;
+            }
+            let line = split.text_of(text, cells.clone());
+            if !line.trim_ascii().is_empty() {
+                return Err(ragged(offset_in(text, line), cells.len(), width));
+            }
+        }
+        if split.ends_in_quotes {
+            return Err(unclosed(split.starts.last().map_or(0, |&at| at as usize)));
+        }
+        Ok(Self {
+            text,
+            split,
+            width,
+            rows,
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn breaks(&self) -> Breaks {
+        match self.split.has_quoted_breaks {
+            true => Breaks::Anywhere,
+            false => Breaks::BetweenRecords,
+        }
+    }
+
+    /// The cells of a column as they are written, quotes included.
+    pub fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &'t [u8]> {
+        let is_last = column + 1 == self.width;
+        self.rows.iter().map(move |&first| {
+            let at = first as usize + column;
+            let cell = self.split.text_of(self.text, at..at + 1);
+            if is_last { without_returns(cell) } else { cell }
+        })
+    }
+}
+
+/// A quote that is closed lines later in the middle of a cell was never meant to open one, and
+/// has swallowed the rows between.
+fn check_quotes(
+    text: &[u8],
+    split: &Split,
+    cells: Range<usize>,
+    delimiters: Delimiters,
+) -> Result<(), Fault> {
+    for cell in cells.map(|at| without_returns(split.text_of(text, at..at + 1))) {
+        if cell.first() == Some(&QUOTE)
+            && memchr::memchr(delimiters.line_break, cell).is_some()
+            && !is_well_quoted(cell)
+        {
+            return Err(unclosed(offset_in(text, cell)));
+        }
+    }
+    Ok(())
+}
+
+pub fn unclosed(at: usize) -> Fault {
+    Fault::new(at, "a cell starts with a quote that is not closed").hint(
+        r#"a cell that starts with a quote is written in quotes, with its own doubled: """a"" b""#,
+    )
+}
+
+fn ragged(at: usize, found: usize, width: usize) -> Fault {
+    let cells = if found == 1 { "cell" } else { "cells" };
+    let message = format!("the row has {found} {cells}, but the header has {width}");
+    Fault::new(at, message).hint(match found > width {
+        true => "a cell that holds the separator needs quotes, and the header must come first",
+        false => "a missing value needs its separator, and a cell with a line break needs quotes",
+    })
+}
+
+#[inline]
+pub fn without_returns(mut cell: &[u8]) -> &[u8] {
+    while let [rest @ .., b'\r'] = cell {
+        cell = rest;
+    }
+    cell
+}
+
+/// What lies between the quotes at both ends of a cell.
+#[inline]
+pub fn between_quotes(cell: &[u8]) -> Option<&[u8]> {
+    match cell {
+        [QUOTE, inner @ .., QUOTE] => Some(inner),
+        _ => None,
+    }
+}
+
+fn is_well_quoted(cell: &[u8]) -> bool {
+    between_quotes(cell).is_some_and(|inner| {
+        let mut quotes = memchr::memchr_iter(QUOTE, inner);
+        while let Some(first) = quotes.next() {
+            if quotes.next() != Some(first + 1) {
+                return false;
+            }
+        }
+        true
+    })
+}
+
+/// The text that a cell stands for. One that is not wholly and properly quoted stands for itself.
+#[inline]
+pub fn unquote<'a>(cell: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    let Some(mut rest) = between_quotes(cell) else {
+        return cell;
+    };
+    scratch.clear();
+    while let Some(at) = memchr::memchr(QUOTE, rest) {
+        if rest.get(at + 1) != Some(&QUOTE) {
+            return cell;
+        }
+        scratch.extend_from_slice(&rest[..=at]);
+        rest = &rest[at + 2..];
+    }
+    if scratch.is_empty() {
+        return rest;
+    }
+    scratch.extend_from_slice(rest);
+    scratch
+}

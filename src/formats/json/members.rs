@@ -1,0 +1,154 @@
+//! Numbers the keys of objects, and gathers the values of each key into a column.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::scan::{Scanner, unescape};
+use crate::formats::text::{Fault, excerpt};
+
+/// The text of a value that is null or absent.
+pub const MISSING: &[u8] = b"";
+
+/// The keys that a run of objects has had, in order of appearance.
+#[derive(Clone, Default)]
+pub struct Keys {
+    names: IndexSet<Arc<str>, foldhash::fast::RandomState>,
+    uses: Vec<KeyUse>,
+    /// The number of the current object, from 1.
+    object: usize,
+    next: usize,
+    scratch: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+struct KeyUse {
+    /// The key as it was first written, up to its colon. Most objects spell it alike.
+    spelling: Vec<u8>,
+    last_object: usize,
+}
+
+impl Keys {
+    pub fn new(names: impl IntoIterator<Item = Arc<str>>) -> Self {
+        let names: IndexSet<_, _> = names.into_iter().collect();
+        let uses = vec![KeyUse::default(); names.len()];
+        Self {
+            names,
+            uses,
+            ..Self::default()
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Arc<str>> {
+        self.names.iter().cloned()
+    }
+
+    /// Steps over an object, visiting each value with the number of its key. A new key gets the
+    /// next number, and one that the object repeats is a fault.
+    #[inline(always)]
+    pub fn read_object<'t>(
+        &mut self,
+        scanner: &mut Scanner<'t>,
+        mut visit: impl FnMut(usize, &'t [u8]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.object += 1;
+        self.next = 0;
+        scanner.object(|scanner| {
+            scanner.peek();
+            let key = match self.uses.get(self.next) {
+                Some(KeyUse { spelling, .. })
+                    if !spelling.is_empty() && scanner.take_exactly(spelling) =>
+                {
+                    self.next
+                }
+                _ => self.look_up(scanner)?,
+            };
+            self.next = key + 1;
+            if std::mem::replace(&mut self.uses[key].last_object, self.object) == self.object {
+                return Err(self.repeated(key, scanner.at));
+            }
+            visit(key, scanner.value()?)
+        })
+    }
+
+    fn look_up(&mut self, scanner: &mut Scanner) -> Result<usize, Fault> {
+        let (rest, start) = (scanner.rest(), scanner.at);
+        let name = String::from_utf8_lossy(unescape(scanner.key()?, &mut self.scratch));
+        let key = self.names.get_index_of(&*name).unwrap_or_else(|| {
+            self.uses.push(KeyUse::default());
+            self.names.insert_full(name.into()).0
+        });
+        if self.uses[key].spelling.is_empty() {
+            self.uses[key].spelling = rest[..scanner.at - start].to_vec();
+        }
+        Ok(key)
+    }
+
+    #[cold]
+    fn repeated(&self, key: usize, at: usize) -> Fault {
+        let name = excerpt(self.names[key].as_bytes());
+        Fault::new(at, format!("an object has the key `{name}` twice"))
+    }
+}
+
+/// The values that some of a fixed set of keys have in a run of objects.
+pub struct Members<'t> {
+    keys: Keys,
+    /// For each key that is wanted, its value in the objects up to the last that had it.
+    columns: Vec<Option<Vec<&'t [u8]>>>,
+    rows: usize,
+}
+
+impl<'t> Members<'t> {
+    pub fn new(keys: Keys, wanted: impl IntoIterator<Item = usize>) -> Self {
+        let mut columns = vec![None; keys.uses.len()];
+        for key in wanted {
+            columns[key] = Some(Vec::new());
+        }
+        let rows = 0;
+        Self {
+            keys,
+            columns,
+            rows,
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Adds the next object of `scanner` as a row. A key outside the set is a fault.
+    #[inline]
+    pub fn push(&mut self, scanner: &mut Scanner<'t>) -> Result<(), Fault> {
+        let (start, row) = (scanner.at, self.rows);
+        self.rows += 1;
+        self.keys.read_object(scanner, |key, value| {
+            match self.columns.get_mut(key) {
+                None => return Err(Fault::new(start, "an object has a key that is no column")),
+                Some(Some(values)) if value[0] != b'n' => {
+                    if values.len() < row {
+                        values.resize(row, MISSING);
+                    }
+                    values.push(value);
+                }
+                Some(_) => {}
+            }
+            Ok(())
+        })
+    }
+
+    pub fn push_missing(&mut self) {
+        self.rows += 1;
+    }
+
+    pub fn is_last_missing(&self, key: usize) -> bool {
+        self.columns[key].as_ref().map_or(0, Vec::len) < self.rows
+    }
+
+    /// The value of a wanted key in every row.
+    pub fn column(&mut self, key: usize) -> &[&'t [u8]] {
+        let values = self.columns[key].get_or_insert_default();
+        values.resize(self.rows, MISSING);
+        values
+    }
+}

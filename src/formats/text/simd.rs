@@ -1,0 +1,70 @@
+//! Compares sixteen bytes at once. Bit `i` of a result stands for byte `i`.
+
+/// Sixteen bytes of text.
+#[derive(Clone, Copy)]
+pub struct Lanes(arch::Register);
+
+impl Lanes {
+    pub const WIDTH: usize = 16;
+
+    #[inline(always)]
+    pub fn load(bytes: &[u8; Self::WIDTH]) -> Self {
+        Self(bytemuck::cast(*bytes))
+    }
+
+    #[inline(always)]
+    pub fn equal_to(self, byte: u8) -> u16 {
+        arch::equal_to(self.0, byte)
+    }
+
+    #[inline(always)]
+    pub fn at_most(self, byte: u8) -> u16 {
+        arch::at_most(self.0, byte)
+    }
+}
+
+/// SSE2 is part of x86-64 itself, so every such processor has it.
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod arch {
+    pub use std::arch::x86_64::__m128i as Register;
+    use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_min_epu8, _mm_movemask_epi8, _mm_set1_epi8};
+
+    #[inline(always)]
+    pub fn equal_to(lanes: Register, byte: u8) -> u16 {
+        // SAFETY: these need only SSE2, which this module is compiled for.
+        unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(lanes, _mm_set1_epi8(byte as i8))) as u16 }
+    }
+
+    #[inline(always)]
+    pub fn at_most(lanes: Register, byte: u8) -> u16 {
+        // SAFETY: these need only SSE2, which this module is compiled for.
+        unsafe {
+            let capped = _mm_min_epu8(lanes, _mm_set1_epi8(byte as i8));
+            _mm_movemask_epi8(_mm_cmpeq_epi8(lanes, capped)) as u16
+        }
+    }
+}
+
+/// Plain loops, which the compiler turns into whatever vector instructions the target has.
+#[cfg(not(all(target_arch = "x86_64", target_feature = "sse2")))]
+mod arch {
+    pub type Register = [u8; 16];
+
+    #[inline(always)]
+    pub fn equal_to(lanes: Register, byte: u8) -> u16 {
+        gather(lanes.map(|lane| u8::from(lane == byte)))
+    }
+
+    #[inline(always)]
+    pub fn at_most(lanes: Register, byte: u8) -> u16 {
+        gather(lanes.map(|lane| u8::from(lane <= byte)))
+    }
+
+    /// The multiplication moves the low bit of each of eight bytes into the top byte.
+    #[inline(always)]
+    fn gather(flags: [u8; 16]) -> u16 {
+        let flags = u128::from_le_bytes(flags);
+        let pack = |half: u64| (half.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u16;
+        pack(flags as u64) | pack((flags >> 64) as u64) << 8
+    }
+}
