@@ -23,7 +23,7 @@ pub use order_words::OrderWords;
 pub use polars_arrow::array::BinaryViewArray as Bytes;
 pub use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
 pub use polars_arrow::types::NativeType as Native;
-pub use rows::{NO_ROW, set_rows};
+pub use rows::{NO_ROW, set_before, set_rows};
 
 use crate::types::Type;
 

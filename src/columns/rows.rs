@@ -18,6 +18,15 @@ pub fn set_rows(mask: &Bitmap) -> Vec<u32> {
     rows
 }
 
+/// How many bits are set before each index, up to and including the length.
+pub fn set_before(mask: &Bitmap) -> Vec<u32> {
+    let totals = mask.iter().scan(0, |total, set| {
+        *total += u32::from(set);
+        Some(*total)
+    });
+    std::iter::once(0).chain(totals).collect()
+}
+
 impl Column {
     /// The given rows, in that order. [`NO_ROW`] gives NULL.
     pub fn take(&self, rows: &[u32]) -> Self {

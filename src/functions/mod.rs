@@ -31,6 +31,8 @@ pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term}
 pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Basic", basic::FUNCTIONS),
     ("Aggregates", aggregates::FUNCTIONS),
+    ("Aggregation factories", aggregates::factory::FUNCTIONS),
+    ("Histogram", aggregates::histogram::FUNCTIONS),
     ("Current time and zones", datetime::clock::FUNCTIONS),
     ("DateTime: splitting and making", datetime::resource::FUNCTIONS),
     ("DateTime: parts", datetime::parts::FUNCTIONS),

@@ -202,8 +202,13 @@ pub trait Accumulator: Send {
 
     /// The state of each window frame over these rows, if there is a faster way than to merge.
     /// Neither end of a frame lies before the same end of the frame before it.
-    fn frames(&self, _frames: &[Range<u32>], _args: &[Column]) -> Option<Column> {
-        None
+    fn frames(
+        &self,
+        _frames: &[Range<u32>],
+        _args: &[Column],
+        _lambdas: &dyn Lambdas,
+    ) -> Result<Option<Column>> {
+        Ok(None)
     }
 }
 

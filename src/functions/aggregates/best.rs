@@ -190,8 +190,7 @@ impl Best {
             let (sizes, rows) = self.weed(groups.count);
             let ids = sizes.iter().zip(0..);
             let ids = ids.flat_map(|(&size, id)| std::iter::repeat_n(id, size));
-            let all = Bitmap::new_with_value(true, rows.len());
-            self.kept.extend(&ids.collect::<Vec<_>>(), &rows, &all);
+            self.kept.extend_all(&ids.collect::<Vec<_>>(), &rows);
             self.survivors = rows.len();
         }
     }

@@ -2,8 +2,12 @@
 //!
 //! An example without a FROM runs over `n` = 1, 2, 2, 5 and `s` = "a", "b", NULL, "b".
 
+use super::moments::Data::{Population, Sample};
 use super::numeric::Logic;
-use super::{best, collect, numeric, over_distinct};
+use super::{
+    best, collect, factory, frequent, histogram, moments, numeric, over_distinct, percentile,
+    sketch, udaf,
+};
 use crate::columns::Direction::{Ascending, Descending};
 use crate::functions::{Function, aggregate, builtins};
 
@@ -114,4 +118,92 @@ pub const FUNCTIONS: &[Function] = builtins! {
     /// The bits that are set in an odd number of values.
     "BIT_XOR" = aggregate("value", |call, states| numeric::bitwise(call, states, Logic::Xor));
     example "BIT_XOR(CAST(n AS Uint8))" => "4";
+
+    /// Lists the `count` most frequent values (1 unless given) with their frequencies. Where there
+    /// are very many distinct values, only `buffer` of them are tracked and the result is approximate.
+    "TOPFREQ" | "MODE" = aggregate("value, count?, buffer?", frequent::most_frequent);
+    example "MODE(s)" => "[<|Frequency: 2, Value: \"b\"|>]";
+
+    /// Estimates the number of distinct values with HyperLogLog. The precision is from 4 to 18.
+    "CountDistinctEstimate" | "HyperLogLog" | "HLL" =
+        aggregate("value, precision?", sketch::estimate_distinct);
+    example "HLL(n)" => "3";
+
+    /// The variance of a sample.
+    "VARIANCE" | "VARIANCE_SAMPLE" | "SAMPLE_VARIANCE" | "VAR_SAMP" | "VAR_S" =
+        aggregate("value", |call, states| moments::variance(call, states, Sample));
+    example "VARIANCE(n)" => "3";
+
+    /// The variance of a whole population.
+    "VARIANCE_POPULATION" | "POPULATION_VARIANCE" | "VARPOP" | "VAR_P" =
+        aggregate("value", |call, states| moments::variance(call, states, Population));
+    example "VARPOP(n)" => "2.25";
+
+    /// The standard deviation of a sample.
+    "STDDEV" | "STDDEV_SAMPLE" | "SAMPLE_STDDEV" | "STDDEVSAMP" | "STDDEV_S" =
+        aggregate("value", |call, states| moments::deviation(call, states, Sample));
+    example "STDDEV(n)" => "1.7320508075688772";
+
+    /// The standard deviation of a whole population.
+    "STDDEV_POPULATION" | "POPULATION_STDDEV" | "STDDEV_POP" | "STDDEV_P" =
+        aggregate("value", |call, states| moments::deviation(call, states, Population));
+    example "STDDEV_POPULATION(n)" => "1.5";
+
+    /// The covariance of a sample. NULL counts as zero.
+    "COVARIANCE" | "COVAR" | "COVARIANCE_SAMPLE" | "COVAR_SAMP" | "COVAR_S" =
+        aggregate("value, other", |call, states| moments::covariance(call, states, Sample));
+    example "COVARIANCE(n, 2 * n)" => "6";
+
+    /// The covariance of a whole population. NULL counts as zero.
+    "COVARIANCE_POPULATION" | "COVAR_POP" | "COVAR_P" =
+        aggregate("value, other", |call, states| moments::covariance(call, states, Population));
+    example "COVARIANCE_POPULATION(n, 2 * n)" => "4.5";
+
+    /// Pearson's correlation. NULL counts as zero.
+    "CORRELATION" | "CORR" = aggregate("value, other", moments::correlation);
+    example "CORRELATION(n, -n)" => "-1";
+
+    /// Estimates with a t-digest the value below which a share of the values lie (0.5 unless
+    /// given). A tuple, struct or list of shares gives one of values.
+    "PERCENTILE" | "MEDIAN" = aggregate("value, share?", percentile::percentile);
+    example "MEDIAN(n)" => "2";
+    example "PERCENTILE(n, [0.25, 0.75])" => "[1.5, 3.5]";
+
+    /// An approximate histogram of at most `bins` bins (100 unless given). The name says how
+    /// neighbouring bins are joined; a second argument that is a constant integer is `bins`.
+    "HISTOGRAM" | "AdaptiveWardHistogram" | "AdaptiveDistanceHistogram" | "AdaptiveWeightHistogram"
+    | "BlockWardHistogram" | "BlockWeightHistogram" =
+        aggregate("value, weight?, bins?", histogram::adaptive);
+    example "HISTOGRAM(n, 2).Bins[1]" => "<|Frequency: 1, Position: 5|>";
+
+    /// Like HISTOGRAM, with each frequency the percentage of the weight up to and in that bin.
+    "HistogramCDF" | "AdaptiveWardHistogramCDF" | "AdaptiveDistanceHistogramCDF"
+    | "AdaptiveWeightHistogramCDF" | "BlockWardHistogramCDF" | "BlockWeightHistogramCDF" =
+        aggregate("value, weight?, bins?", histogram::adaptive);
+    example "HistogramCDF(n).Bins[1].Frequency" => "75";
+
+    /// An exact histogram whose bins are multiples of `step` (10 unless given). Values beyond
+    /// `min` and `max` count as those. With CDF, frequencies are running percentages.
+    "LinearHistogram" | "LinearHistogramCDF" = aggregate("value, step?, min?, max?", histogram::fixed);
+    example "LinearHistogram(n, 5).Bins[0]" => "<|Frequency: 3, Position: 0|>";
+
+    /// Like LinearHistogram, with bins that are powers of `base` (10 unless given).
+    "LogarithmicHistogram" | "LogHistogram" | "LogarithmicHistogramCDF" | "LogHistogramCDF" =
+        aggregate("value, base?, min?, max?", histogram::fixed);
+    example "LogHistogram(n, 2).Max" => "4";
+
+    /// An aggregate of your own. `create(item)` starts a state, `add(state, item)` and
+    /// `merge(state, state)` extend it, and `result(state)` reads it; `default` is for no values.
+    "UDAF" = aggregate(
+        "value, create, add, merge, result?, serialize?, deserialize?, default?", udaf::udaf);
+    example "UDAF(n, ($x) -> ($x), ($p, $x) -> ($p * $x), ($p, $q) -> ($p * $q))" => "20";
+
+    /// Applies an aggregation factory. One of an aggregate of two values takes them as a tuple.
+    "AGGREGATE_BY" = aggregate("value, factory", factory::aggregate_by);
+    example "AGGREGATE_BY((s, n), AggregationFactory('MIN_BY'))" => "a";
+
+    /// Applies an aggregation factory to each field of a tuple or struct, or each place of a list.
+    "MULTI_AGGREGATE_BY" = aggregate("values, factory", factory::multi_aggregate_by);
+    example "MULTI_AGGREGATE_BY((n, s), AggregationFactory('COUNT'))" => "(4, 3)";
+    example "MULTI_AGGREGATE_BY([n, -n], AggregationFactory('MAX'))" => "[5, -1]";
 };

@@ -1,7 +1,7 @@
 //! Aggregates that keep a group's values: as they come, or each distinct one once.
 
 use foldhash::fast::RandomState;
-use hashbrown::HashSet;
+use hashbrown::HashMap;
 
 use super::{settled, size_argument};
 use crate::Result;
@@ -69,9 +69,7 @@ pub fn distinct(value: &Expr, aggregates: &mut Aggregates) -> Result<Expr> {
     let start = move || {
         Box::new(Distinct {
             kept: Kept::new(&item),
-            values: KeySet::default(),
-            first_groups: Vec::new(),
-            other_groups: HashSet::default(),
+            pairs: Pairs::default(),
         }) as _
     };
     Ok(aggregates.state(Aggregation::new("DISTINCT", args, state, (), start)))
@@ -108,6 +106,11 @@ impl Kept {
             self.ids.extend(keep.true_idx_iter().map(|row| ids[row]));
             self.pieces.push(rows.filter(keep).compacted());
         }
+    }
+
+    pub fn extend_all(&mut self, ids: &[u32], rows: &Column) {
+        self.ids.extend(ids);
+        self.pieces.push(rows.clone().compacted());
     }
 
     /// Hands over the rows with their groups, and starts anew.
@@ -221,27 +224,53 @@ impl Accumulator for Listing {
     }
 }
 
+/// Numbers the distinct pairs of a group and a value, in order of first appearance.
+#[derive(Default)]
+pub struct Pairs {
+    values: KeySet,
+    /// For each value, the first group that had it and the number of that pair. Most values then
+    /// need no second look-up.
+    firsts: Vec<(u32, u32)>,
+    /// The other pairs, each as one word.
+    others: HashMap<u64, u32, RandomState>,
+}
+
+impl Pairs {
+    pub fn number(&mut self, ids: &[u32], values: &Column) -> impl Iterator<Item = u32> {
+        let values = self.values.insert(std::slice::from_ref(values));
+        values.into_iter().zip(ids).map(|(value, &group)| {
+            let next = (self.firsts.len() + self.others.len()) as u32;
+            let word = u64::from(value) << 32 | u64::from(group);
+            match self.firsts.get(value as usize) {
+                Some(&(first, pair)) if first == group => pair,
+                Some(_) => *self.others.entry(word).or_insert(next),
+                None => {
+                    self.firsts.push((group, next));
+                    next
+                }
+            }
+        })
+    }
+}
+
 struct Distinct {
     kept: Kept,
-    values: KeySet,
-    /// For each value, the first group that had it: most values then need no second look-up.
-    first_groups: Vec<u32>,
-    /// The other pairs of a value and a group, as one word.
-    other_groups: HashSet<u64, RandomState>,
+    pairs: Pairs,
 }
 
 impl Accumulator for Distinct {
     fn add(&mut self, groups: Groups<'_>, args: &[Column], _: &dyn Lambdas) -> Result<()> {
-        let values = self.values.insert(args);
-        let is_new = |(&value, &group): (&u32, &u32)| match self.first_groups.get(value as usize) {
-            Some(&first) if first == group => false,
-            Some(_) => (self.other_groups).insert(u64::from(value) << 32 | u64::from(group)),
-            None => {
-                self.first_groups.push(group);
-                true
-            }
+        let mut known = self.kept.len() as u32;
+        let is_new = |pair| {
+            let is_new = pair == known;
+            known += u32::from(is_new);
+            is_new
         };
-        let new = values.iter().zip(groups.ids).map(is_new).collect();
+        let new = self
+            .pairs
+            .number(groups.ids, &args[0])
+            .map(is_new)
+            .collect();
         self.kept.extend(groups.ids, &args[0], &new);
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::Result;
-use crate::columns::{Bitmap, Column, Native};
+use crate::columns::{Bitmap, Column, Native, set_before};
 use crate::plan::{Accumulator, Groups, Lambdas};
 
 /// Independent partial states, so that an addition need not wait for the one before it.
@@ -160,12 +160,17 @@ impl<T: Native, M: Fn(T, T) -> T + Send> Accumulator for Folding<T, M> {
         Ok(Column::from_vec(self.states).with_validity(validity))
     }
 
-    fn frames(&self, frames: &[Range<u32>], args: &[Column]) -> Option<Column> {
+    fn frames(
+        &self,
+        frames: &[Range<u32>],
+        args: &[Column],
+        _: &dyn Lambdas,
+    ) -> Result<Option<Column>> {
         let values = self.without_nulls(&args[0]);
         let states = fold_frames(frames, (self.empty, &self.merge), |row| values[row]);
         let counts = count_frames(frames, args[0].validity());
         let validity = counts.map(|count| count > 0).collect();
-        Some(Column::from_vec(states).with_validity(Some(validity)))
+        Ok(Some(Column::from_vec(states).with_validity(Some(validity))))
     }
 }
 
@@ -179,13 +184,7 @@ fn counted_rows(args: &[Column]) -> Option<Bitmap> {
 }
 
 fn count_frames(frames: &[Range<u32>], counted: Option<&Bitmap>) -> impl Iterator<Item = u64> {
-    let running = counted.map(|counted| {
-        let totals = counted.iter().scan(0, |total: &mut u32, set| {
-            *total += u32::from(set);
-            Some(*total)
-        });
-        std::iter::once(0).chain(totals).collect::<Vec<_>>()
-    });
+    let running = counted.map(set_before);
     frames.iter().map(move |frame| match &running {
         Some(running) => (running[frame.end as usize] - running[frame.start as usize]).into(),
         None => frame.len() as u64,
@@ -219,10 +218,15 @@ impl Accumulator for Counting {
         Ok(Column::from_vec(self.0))
     }
 
-    fn frames(&self, frames: &[Range<u32>], args: &[Column]) -> Option<Column> {
+    fn frames(
+        &self,
+        frames: &[Range<u32>],
+        args: &[Column],
+        _: &dyn Lambdas,
+    ) -> Result<Option<Column>> {
         let counted = counted_rows(args);
         let counts = count_frames(frames, counted.as_ref());
-        Some(Column::from_vec(counts.collect()))
+        Ok(Some(Column::from_vec(counts.collect())))
     }
 }
 

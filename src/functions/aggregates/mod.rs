@@ -5,15 +5,26 @@
 mod best;
 mod catalog;
 mod collect;
+pub mod factory;
 mod folds;
+mod frequent;
+pub mod histogram;
+mod moments;
 mod nested;
 mod numeric;
+mod percentile;
+mod runs;
+mod sketch;
+mod udaf;
+
+use std::borrow::Cow;
 
 pub use catalog::FUNCTIONS;
 
 use super::registry::Builtin;
 use super::{Aggregates, Arguments, Call, Context, GroupSize, Term};
-use crate::plan::Expr;
+use crate::columns::Column;
+use crate::plan::{Expr, Groups};
 use crate::types::Type;
 use crate::{Diagnostic, Result, bail};
 
@@ -97,4 +108,13 @@ fn size_argument(call: &mut Call<'_>, index: usize) -> Result<Option<usize>> {
         ..0 => bail!("argument {} must not be negative", index + 1),
         size => Ok(Some(size.min(u32::MAX.into()) as usize)),
     }
+}
+
+/// The rows that are not NULL, with their groups.
+fn present_rows<'a>(groups: Groups<'a>, column: &Column) -> (Cow<'a, [u32]>, Column) {
+    let Some(valid) = column.validity() else {
+        return (groups.ids.into(), column.clone());
+    };
+    let ids = valid.true_idx_iter().map(|row| groups.ids[row]);
+    (ids.collect(), column.filter(valid))
 }

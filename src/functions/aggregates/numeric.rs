@@ -71,7 +71,7 @@ fn like(value: &Expr, ty: Type) -> Type {
 }
 
 /// Changes the width of numbers as Rust's `as` does, keeping NULLs.
-fn resized<From: Native + AsPrimitive<To>, To: Native>(value: &Expr, ty: Type) -> Expr {
+pub fn resized<From: Native + AsPrimitive<To>, To: Native>(value: &Expr, ty: Type) -> Expr {
     let kernel = Kernel::new("Convert", [value.clone()], like(value, ty)).cheap();
     kernel.run(|input| {
         let numbers = input.args[0].values::<From>().iter();
