@@ -56,11 +56,14 @@ impl<'t> Grid<'t> {
     /// The cells of a column as they are written, quotes included.
     pub fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &'t [u8]> {
         let is_last = column + 1 == self.width;
-        self.rows.iter().map(move |&first| {
-            let at = first as usize + column;
-            let cell = self.split.text_of(self.text, at..at + 1);
-            if is_last { without_returns(cell) } else { cell }
-        })
+        self.rows.iter().map(
+            #[inline(always)]
+            move |&first| {
+                let at = first as usize + column;
+                let cell = self.split.text_of(self.text, at..at + 1);
+                if is_last { without_returns(cell) } else { cell }
+            },
+        )
     }
 }
 
@@ -75,7 +78,7 @@ fn check_quotes(
     for cell in cells.map(|at| without_returns(split.text_of(text, at..at + 1))) {
         if cell.first() == Some(&QUOTE)
             && memchr::memchr(delimiters.line_break, cell).is_some()
-            && !is_well_quoted(cell)
+            && unquote(cell, &mut Vec::new()).len() == cell.len()
         {
             return Err(unclosed(offset_in(text, cell)));
         }
@@ -98,7 +101,7 @@ fn ragged(at: usize, found: usize, width: usize) -> Fault {
     })
 }
 
-#[inline]
+#[inline(always)]
 pub fn without_returns(mut cell: &[u8]) -> &[u8] {
     while let [rest @ .., b'\r'] = cell {
         cell = rest;
@@ -115,35 +118,23 @@ pub fn between_quotes(cell: &[u8]) -> Option<&[u8]> {
     }
 }
 
-fn is_well_quoted(cell: &[u8]) -> bool {
-    between_quotes(cell).is_some_and(|inner| {
-        let mut quotes = memchr::memchr_iter(QUOTE, inner);
-        while let Some(first) = quotes.next() {
-            if quotes.next() != Some(first + 1) {
-                return false;
-            }
-        }
-        true
-    })
+/// The text that a cell stands for. One that is not wholly and properly quoted stands for itself.
+#[inline(always)]
+pub fn unquote<'a>(cell: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    let text = between_quotes(cell).and_then(|inner| undouble(inner, scratch));
+    text.unwrap_or(cell)
 }
 
-/// The text that a cell stands for. One that is not wholly and properly quoted stands for itself.
-#[inline]
-pub fn unquote<'a>(cell: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
-    let Some(mut rest) = between_quotes(cell) else {
-        return cell;
-    };
+/// Makes each pair of quotes one, unless a quote stands alone.
+fn undouble<'a>(mut rest: &'a [u8], scratch: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     scratch.clear();
     while let Some(at) = memchr::memchr(QUOTE, rest) {
-        if rest.get(at + 1) != Some(&QUOTE) {
-            return cell;
-        }
         scratch.extend_from_slice(&rest[..=at]);
-        rest = &rest[at + 2..];
+        rest = rest[at + 1..].strip_prefix(&[QUOTE])?;
     }
     if scratch.is_empty() {
-        return rest;
+        return Some(rest);
     }
     scratch.extend_from_slice(rest);
-    scratch
+    Some(scratch)
 }

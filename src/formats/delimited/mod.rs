@@ -14,11 +14,11 @@ use grid::{Grid, between_quotes, unquote};
 
 use super::text::kinds::{Kind, Kinds};
 use super::text::{
-    self, Chunk, Fault, Field, Reading, Shape, Sizes, Source, Survey, Syntax, declared,
+    self, Chunk, Fault, Field, Reading, Shape, Sizes, Source, Survey, Syntax, declared, strings,
 };
 use super::{ReadOptions, Table, json};
 use crate::Result;
-use crate::columns::{Batch, BytesBuilder, Column};
+use crate::columns::{Batch, Column};
 use crate::types::{Type, Value};
 
 const LONGEST_HEADER: usize = 4 << 20;
@@ -110,8 +110,13 @@ impl Syntax for Dialect {
         let column = |&column: &usize| {
             let decoded = match &fields[column].reading {
                 Reading::Inferred(kinds) => {
-                    let values = grid.cells(column).map(|cell| self.scalar(cell));
-                    kinds.best().decode(values, || strings(grid.cells(column)))
+                    let values = grid.cells(column).map(
+                        #[inline(always)]
+                        |cell| self.scalar(cell),
+                    );
+                    kinds
+                        .best()
+                        .decode(values, || strings(grid.cells(column), unquote))
                 }
                 Reading::Declared(ty) => self.declared(grid.cells(column), ty),
             };
@@ -155,7 +160,7 @@ impl Dialect {
     ) -> Result<Column, &'t [u8]> {
         let item = ty.required();
         if item.is_text() {
-            let texts = strings(cells);
+            let texts = strings(cells, unquote);
             let valid = texts.validity().filter(|_| ty.is_optional()).cloned();
             return Ok(texts.with_validity(valid));
         }
@@ -177,12 +182,4 @@ impl Dialect {
         let values: Vec<_> = cells.map(value).collect::<Result<_, _>>()?;
         Ok(Column::from_values(ty, &values))
     }
-}
-
-fn strings<'t>(cells: impl ExactSizeIterator<Item = &'t [u8]>) -> Column {
-    let (mut texts, mut scratch) = (BytesBuilder::with_capacity(cells.len()), Vec::new());
-    for cell in cells {
-        texts.push((!cell.is_empty()).then(|| unquote(cell, &mut scratch)));
-    }
-    Column::from_bytes(texts.freeze())
 }

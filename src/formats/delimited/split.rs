@@ -31,17 +31,41 @@ pub struct Split {
 impl Delimiters {
     /// Splits a text of under 4 GiB. Its last record needs no line break.
     pub fn split(self, text: &[u8]) -> Split {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt")
+        {
+            // SAFETY: the processor was just found to have these features.
+            return unsafe { self.split_with_avx2(text) };
+        }
+        self.split_portably(text)
+    }
+
+    /// The same code, compiled with single instructions for counting and clearing bits.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,popcnt")]
+    fn split_with_avx2(self, text: &[u8]) -> Split {
+        self.split_portably(text)
+    }
+
+    #[inline(always)]
+    fn split_portably(self, text: &[u8]) -> Split {
         let mut starts = Vec::with_capacity(text.len() / 8 + BLOCK);
         let mut record_ends = Vec::with_capacity(text.len() / BLOCK);
         starts.push(0);
-        let scanner = self.scan(text, |offset, Ends { cells, mut records }| {
-            while records != 0 {
-                let before = cells & (records - 1) & !records;
-                record_ends.push(starts.len() as u32 + before.count_ones());
-                records &= records - 1;
-            }
-            push_positions(&mut starts, offset as u32 + 1, cells);
-        });
+        let scanner = self.scan(
+            text,
+            #[inline(always)]
+            |offset, Ends { cells, mut records }| {
+                while records != 0 {
+                    let before = cells & (records - 1) & !records;
+                    record_ends.push(starts.len() as u32 + before.count_ones());
+                    records &= records - 1;
+                }
+                push_positions(&mut starts, offset as u32 + 1, cells);
+            },
+        );
         let ends_in_quotes = scanner.inside != 0;
         if !ends_in_quotes && text.last().is_some_and(|&last| last != self.line_break) {
             record_ends.push(starts.len() as u32);
@@ -94,7 +118,7 @@ impl Split {
     }
 
     /// The text of consecutive cells, with the separators between them.
-    #[inline]
+    #[inline(always)]
     pub fn text_of<'t>(&self, text: &'t [u8], cells: Range<usize>) -> &'t [u8] {
         &text[self.starts[cells.start] as usize..self.starts[cells.end] as usize - 1]
     }

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::members::{Keys, MISSING, Members};
 use super::scan::{Form, Scanner, between_quotes, each_item, unescape};
-use crate::columns::{Bitmap, BytesBuilder, Column};
+use crate::columns::{Bitmap, Column};
 use crate::formats::text::kinds::{Kind, Kinds};
-use crate::formats::text::{Fault, Shape, merge_named};
+use crate::formats::text::{Fault, Shape, merge_named, strings};
 use crate::types::{Member, Type};
 
 /// Objects with more keys than this between them are dictionaries, and stay Json.
@@ -71,7 +71,7 @@ impl JsonShape {
     /// that would have widened the shape.
     pub fn decode<'t>(&self, values: &[&'t [u8]]) -> Result<Column, &'t [u8]> {
         let form = match self {
-            Self::Mixed => return Ok(documents(values)),
+            Self::Mixed => return Ok(strings(values.iter().copied(), strict)),
             Self::Null => Form::Null,
             Self::Scalar(form, _) => *form,
             Self::Array(_) => Form::Array,
@@ -84,7 +84,9 @@ impl JsonShape {
         match self {
             Self::Scalar(_, kinds) => {
                 let scalars = present(values).map(|value| value.map(scalar));
-                kinds.best().decode(scalars, || strings(values))
+                kinds
+                    .best()
+                    .decode(scalars, || strings(values.iter().copied(), unescape))
             }
             Self::Array(items) => Ok(items.decode_lists(values)?.with_validity(valid())),
             Self::Object(object) => Ok(object.decode(values)?.with_validity(valid())),
@@ -204,22 +206,6 @@ fn scalar(value: &[u8]) -> &[u8] {
         [] => value,
         text => text,
     }
-}
-
-fn strings(values: &[&[u8]]) -> Column {
-    let (mut texts, mut scratch) = (BytesBuilder::with_capacity(values.len()), Vec::new());
-    for value in present(values) {
-        texts.push(value.map(|value| unescape(value, &mut scratch)));
-    }
-    Column::from_bytes(texts.freeze())
-}
-
-fn documents(values: &[&[u8]]) -> Column {
-    let (mut texts, mut scratch) = (BytesBuilder::with_capacity(values.len()), Vec::new());
-    for value in present(values) {
-        texts.push(value.map(|value| strict(value, &mut scratch)));
-    }
-    Column::from_bytes(texts.freeze())
 }
 
 /// A checked value as valid JSON, which has NaN and the infinities only as strings.

@@ -3,8 +3,9 @@
 //! A column's kind is the first that accepts all its values. So a kind found in a sample is the
 //! kind of the whole column exactly when every other value decodes as it.
 
+use super::strings::Nulls;
 use super::{Shape, scalars};
-use crate::columns::{Bitmap, BitmapBuilder, Column, Native};
+use crate::columns::{Bitmap, Column, Native};
 use crate::types::Type;
 use crate::types::calendar::{self, Temporal, Unit, Width};
 
@@ -179,24 +180,23 @@ fn numbers<'t, T: Native>(
     Ok(Column::from_vec(numbers).with_validity(valid))
 }
 
-fn parse_each<'t, T: Clone + Default>(
+fn parse_each<'t, T: Default>(
     values: impl ExactSizeIterator<Item = Option<&'t [u8]>>,
     parse: impl Fn(&[u8]) -> Option<T>,
 ) -> Result<(Vec<T>, Option<Bitmap>), &'t [u8]> {
-    let mut parsed = vec![T::default(); values.len()];
-    // It is only written at a NULL, since most columns have few.
-    let mut valid = BitmapBuilder::new();
-    for (row, (slot, value)) in parsed.iter_mut().zip(values).enumerate() {
-        match value {
-            Some(text @ [_, ..]) => *slot = parse(text).ok_or(text)?,
+    let mut parsed = Vec::with_capacity(values.len());
+    let mut nulls = Nulls::default();
+    for value in values {
+        parsed.push(match value {
+            Some(text @ [_, ..]) => parse(text).ok_or(text)?,
             _ => {
-                valid.extend_constant(row - valid.len(), true);
-                valid.push(false);
+                nulls.mark(parsed.len());
+                T::default()
             }
-        }
+        });
     }
-    valid.extend_constant(parsed.len() - valid.len(), true);
-    Ok((parsed, valid.into_opt_validity()))
+    let validity = nulls.into_validity(parsed.len());
+    Ok((parsed, validity))
 }
 
 #[inline]

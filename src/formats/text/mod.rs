@@ -9,6 +9,7 @@ pub mod kinds;
 mod scalars;
 pub mod simd;
 mod source;
+mod strings;
 mod table;
 #[cfg(test)]
 pub mod testing;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 pub use source::{Head, Source, check_encoding};
+pub use strings::strings;
 pub use table::{Sizes, open};
 
 use crate::Diagnostic;

@@ -22,7 +22,7 @@ pub fn boolean(text: &[u8]) -> Option<bool> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn unsigned(text: &[u8]) -> Option<u64> {
     match text {
         [] | [b'0', _, ..] => None,
@@ -32,7 +32,7 @@ pub fn unsigned(text: &[u8]) -> Option<u64> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn signed(text: &[u8]) -> Option<i64> {
     match text {
         [b'-', rest @ ..] => 0_i64.checked_sub_unsigned(unsigned(rest).filter(|&n| n != 0)?),
@@ -50,7 +50,7 @@ fn digits(text: &[u8]) -> Option<u64> {
 }
 
 /// Reads a number whose fraction follows `POINT`.
-#[inline]
+#[inline(always)]
 pub fn double<const POINT: u8>(text: &[u8]) -> Option<f64> {
     const POWERS: [f64; SAFE_DIGITS] = [
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
