@@ -29,7 +29,14 @@ pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term}
 /// Each family under its title in the function reference.
 #[rustfmt::skip]
 pub const FAMILIES: &[(&str, &[Function])] = &[
-    ("Basic", basic::FUNCTIONS),
+    ("Basic: choosing a value", basic::choice::FUNCTIONS),
+    ("Basic: Optional and checks", basic::checks::FUNCTIONS),
+    ("Basic: strings", basic::strings::FUNCTIONS),
+    ("Basic: bytes and bits", basic::binary::FUNCTIONS),
+    ("Basic: building containers", basic::containers::FUNCTIONS),
+    ("Basic: literals", basic::literals::FUNCTIONS),
+    ("Basic: random values", basic::random::FUNCTIONS),
+    ("Basic: the row, files and run", basic::environment::FUNCTIONS),
     ("Aggregates", aggregates::FUNCTIONS),
     ("Aggregation factories", aggregates::factory::FUNCTIONS),
     ("Histogram", aggregates::histogram::FUNCTIONS),

@@ -2,13 +2,14 @@
 
 use serde::de::IgnoredAny;
 
+use crate::formats::yson;
 use crate::types::Type;
 
 pub fn is_valid_text(ty: &Type, bytes: &[u8]) -> bool {
     match ty {
         Type::Utf8 => simdutf8::basic::from_utf8(bytes).is_ok(),
         Type::Json | Type::JsonDocument => is_json(bytes),
-        Type::Yson => is_yson(bytes),
+        Type::Yson => yson::validate(bytes).is_ok(),
         _ => true,
     }
 }
@@ -16,9 +17,4 @@ pub fn is_valid_text(ty: &Type, bytes: &[u8]) -> bool {
 fn is_json(bytes: &[u8]) -> bool {
     let text = simdutf8::basic::from_utf8(bytes);
     text.is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
-}
-
-/// Only emptiness is checked here; other faults show when the document is parsed.
-fn is_yson(bytes: &[u8]) -> bool {
-    !bytes.trim_ascii().is_empty()
 }
