@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Separator;
-use super::grid::{self, between_quotes, unquote, without_returns};
+use super::grid::{self, Padding, between_quotes, unquote, without_returns};
 use super::split::Delimiters;
 use crate::formats::text::{Fault, Head, check_encoding};
 
@@ -16,6 +16,7 @@ const EVIDENCE_BYTES: usize = 8 << 10;
 
 pub struct Dialect {
     pub delimiters: Delimiters,
+    pub padding: Padding,
     pub names: Vec<Arc<str>>,
     pub body_start: usize,
     /// The writer quotes every cell, so that it can only write a missing number as `""`.
@@ -76,8 +77,14 @@ impl Dialect {
         };
         let cell = |at: usize| without_returns(split.text_of(text, at..at + 1));
         let first_row_end = records.next().map_or(header.end, |row| row.end);
+        let is_padded = (1..header.end).all(|at| cell(at).starts_with(b" "));
         Some(Self {
             delimiters,
+            padding: if is_padded {
+                Padding::Space
+            } else {
+                Padding::None
+            },
             names: distinct_names(header.clone().map(cell)),
             body_start: split.starts[header.end] as usize,
             quotes_all: (0..first_row_end).all(|at| between_quotes(cell(at)).is_some()),

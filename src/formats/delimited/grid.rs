@@ -5,17 +5,30 @@ use std::ops::Range;
 use super::split::{Delimiters, QUOTE, Split};
 use crate::formats::text::{Breaks, Fault, offset_in};
 
+/// What a file puts after each separator.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Padding {
+    None,
+    Space,
+}
+
 pub struct Grid<'t> {
     text: &'t [u8],
     split: Split,
     width: usize,
+    padding: Padding,
     /// The first cell of each row.
     rows: Vec<u32>,
 }
 
 impl<'t> Grid<'t> {
     /// Blank lines are skipped, except that in a table of one column they are its NULLs.
-    pub fn new(text: &'t [u8], delimiters: Delimiters, width: usize) -> Result<Self, Fault> {
+    pub fn new(
+        text: &'t [u8],
+        delimiters: Delimiters,
+        width: usize,
+        padding: Padding,
+    ) -> Result<Self, Fault> {
         let split = delimiters.split(text);
         let mut rows = Vec::with_capacity(split.records().len());
         for cells in split.records() {
@@ -38,6 +51,7 @@ impl<'t> Grid<'t> {
             text,
             split,
             width,
+            padding,
             rows,
         })
     }
@@ -56,11 +70,15 @@ impl<'t> Grid<'t> {
     /// The cells of a column as they are written, quotes included.
     pub fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &'t [u8]> {
         let is_last = column + 1 == self.width;
+        let is_padded = column > 0 && self.padding == Padding::Space;
         self.rows.iter().map(
             #[inline(always)]
             move |&first| {
                 let at = first as usize + column;
-                let cell = self.split.text_of(self.text, at..at + 1);
+                let cell = match self.split.text_of(self.text, at..at + 1) {
+                    [b' ', cell @ ..] if is_padded => cell,
+                    cell => cell,
+                };
                 if is_last { without_returns(cell) } else { cell }
             },
         )

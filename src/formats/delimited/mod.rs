@@ -81,7 +81,7 @@ impl Syntax for Dialect {
     }
 
     fn survey(&self, chunk: Chunk) -> Result<Survey<Kinds>, Fault> {
-        let grid = Grid::new(chunk.text, self.delimiters, self.names.len())?;
+        let grid = self.grid(chunk)?;
         let kinds_of = |column| {
             let mut kinds = self.possible_kinds();
             for value in grid.cells(column).filter_map(|cell| self.scalar(cell)) {
@@ -106,7 +106,7 @@ impl Syntax for Dialect {
         fields: &[Field<Kinds>],
         wanted: &[usize],
     ) -> Result<Batch, Fault> {
-        let grid = Grid::new(chunk.text, self.delimiters, self.names.len())?;
+        let grid = self.grid(chunk)?;
         let column = |&column: &usize| {
             let decoded = match &fields[column].reading {
                 Reading::Inferred(kinds) => {
@@ -130,12 +130,20 @@ impl Syntax for Dialect {
 }
 
 impl Dialect {
-    /// A comma is a decimal one wherever semicolons separate, and never where commas do.
+    fn grid<'t>(&self, chunk: Chunk<'t>) -> Result<Grid<'t>, Fault> {
+        Grid::new(chunk.text, self.delimiters, self.names.len(), self.padding)
+    }
+
+    /// Semicolons go with decimal commas and commas with decimal points. Under any separator,
+    /// the less usual mark may also be one of thousands.
     fn possible_kinds(&self) -> Kinds {
+        let with_points = Kinds::ALL.without(Kind::PointGrouped);
         match self.delimiters.separator {
-            b',' => Kinds::ALL.without(Kind::Grouped).without(Kind::CommaDouble),
-            b';' => Kinds::ALL.without(Kind::Grouped),
-            _ => Kinds::ALL,
+            b';' => Kinds::ALL.without(Kind::CommaGrouped),
+            b',' => with_points
+                .without(Kind::CommaGrouped)
+                .without(Kind::CommaDouble),
+            _ => with_points,
         }
     }
 

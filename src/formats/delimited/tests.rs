@@ -93,6 +93,11 @@ fn odd_headers_and_empty_files_lose_nothing() {
             "n: String? | m: String?\n1 | \n | NULL",
         ),
         ("a\tb\n1,234\t1\n", "a: String? | b: Int64?\n1,234 | 1"),
+        (
+            "a, b, c\nx, y, \n",
+            "a: String? | b: String? | c: Null\nx | y | NULL",
+        ),
+        ("a;b\n1.000;1.5\n", "a: String? | b: Double?\n1.000 | 1.5"),
         ("a;b, c\n1;2,5\n", "a: Int64? | b, c: Double?\n1 | 2.5"),
     ];
     for (text, table) in cases {

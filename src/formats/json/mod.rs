@@ -6,6 +6,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod yson;
 
 use std::path::Path;
 use std::sync::Arc;

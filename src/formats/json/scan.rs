@@ -255,13 +255,27 @@ pub fn each_item<'t>(array: &'t [u8], mut visit: impl FnMut(&'t [u8])) {
     debug_assert!(visited.is_ok());
 }
 
-/// Visits the keys, with their quotes, and the values of an object that was already checked.
-pub fn each_member<'t>(object: &'t [u8], mut visit: impl FnMut(&'t [u8], &'t [u8])) {
+/// The items of an array that was already checked.
+pub fn items(array: &[u8]) -> Vec<&[u8]> {
+    let mut items = Vec::new();
+    each_item(array, |item| items.push(item));
+    items
+}
+
+/// The keys, with their quotes, and the values of an object that was already checked.
+pub fn pairs(object: &[u8]) -> Vec<(&[u8], &[u8])> {
+    let mut pairs = Vec::new();
     let visited = Scanner::new(object).object(|inner| {
-        visit(inner.key()?, inner.value()?);
+        pairs.push((inner.key()?, inner.value()?));
         Ok(())
     });
     debug_assert!(visited.is_ok());
+    pairs
+}
+
+/// What [`unescape`] gives, as a string of its own.
+pub fn text_of(string: &[u8]) -> String {
+    String::from_utf8_lossy(unescape(string, &mut Vec::new())).into_owned()
 }
 
 /// What lies between the quotes of a string.

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 
-use super::scan::{Form, Scanner, each_item, each_member, unescape};
+use super::scan::{Form, Scanner, items, pairs, text_of, unescape};
 use super::shape::strict;
 use crate::columns::{Column, Direction, sort_keys};
 use crate::formats::text::{declared, excerpt};
@@ -47,7 +47,7 @@ pub fn parse_plain(text: &[u8], ty: &Type) -> Option<Value> {
 /// Decodes checked values as a column of type `ty`, or gives the first that is not of it.
 pub fn decode<'t>(values: &[&'t [u8]], ty: &Type) -> Result<Column, &'t [u8]> {
     let (item, mut scratch) = (ty.required(), Vec::new());
-    let parse = declared::parser(item).filter(|_| !is_document(item));
+    let parse = declared::parser(item).filter(|_| !is_document(item) && *item != Type::Yson);
     let read = |&json: &&'t [u8]| match (Form::of(json), &parse) {
         (Form::Bool | Form::Number | Form::String, Some(parse)) => {
             parse(unescape(json, &mut scratch)).ok_or(json)
@@ -196,7 +196,8 @@ fn scalar(json: &[u8], ty: &Type) -> Option<Value> {
     let mut scratch = Vec::new();
     match (ty, Form::of(json)) {
         _ if is_document(ty) => Some(Value::Bytes(strict(json, &mut scratch).to_vec())),
-        (Type::String | Type::Yson | Type::Uuid, Form::Array) => {
+        (Type::Yson, form) if form != Form::String => super::yson::convert(json).map(Value::Bytes),
+        (Type::String | Type::Uuid, Form::Array) => {
             let [encoded] = items(json).try_into().ok()?;
             let encoded = (Form::of(encoded) == Form::String).then(|| text_of(encoded))?;
             let bytes = base64::prelude::BASE64_STANDARD.decode(encoded).ok()?;
@@ -211,22 +212,6 @@ fn scalar(json: &[u8], ty: &Type) -> Option<Value> {
 
 fn is_document(ty: &Type) -> bool {
     matches!(ty, Type::Json | Type::JsonDocument)
-}
-
-fn items(array: &[u8]) -> Vec<&[u8]> {
-    let mut items = Vec::new();
-    each_item(array, |item| items.push(item));
-    items
-}
-
-fn pairs(object: &[u8]) -> Vec<(&[u8], &[u8])> {
-    let mut pairs = Vec::new();
-    each_member(object, |key, value| pairs.push((key, value)));
-    pairs
-}
-
-fn text_of(string: &[u8]) -> String {
-    String::from_utf8_lossy(unescape(string, &mut Vec::new())).into_owned()
 }
 
 impl<'t> Misfit<'t> {

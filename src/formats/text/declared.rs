@@ -1,6 +1,7 @@
 //! Reads scalars whose type is given, in any spelling that CAST or a guessed column accepts.
 
 use super::scalars;
+use crate::formats::yson;
 use crate::types::calendar::{self, Temporal};
 use crate::types::{Type, Value, text};
 
@@ -16,7 +17,8 @@ pub fn parser(ty: &Type) -> Option<Parser> {
         }),
         Type::Float => Box::new(|text| Some(Value::Float(text::parse_float(text)?.into()))),
         Type::Double => Box::new(|text| text::parse_double(text).map(Value::Float)),
-        Type::String | Type::Yson => Box::new(move |text| Some(bytes(text))),
+        Type::String => Box::new(move |text| Some(bytes(text))),
+        Type::Yson => Box::new(move |text| yson::validate(text).is_ok().then(|| bytes(text))),
         Type::Utf8 => Box::new(move |text| str::from_utf8(text).is_ok().then(|| bytes(text))),
         Type::Json | Type::JsonDocument => Box::new(move |text| {
             let checked = serde_json::from_slice::<&serde_json::value::RawValue>(text);

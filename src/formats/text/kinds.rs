@@ -18,9 +18,11 @@ pub enum Kind {
     Bool,
     Int64,
     Uint64,
+    /// Numbers such as `1.234`, which stay text unless another shows the point to be decimal.
+    PointGrouped,
     Double,
-    /// Numbers such as `1,234`, which stay text unless another shows the comma to be decimal.
-    Grouped,
+    /// The same for `1,234`.
+    CommaGrouped,
     CommaDouble,
     Date,
     Date32,
@@ -29,7 +31,7 @@ pub enum Kind {
     Text,
 }
 
-const IN_ORDER: [Kind; 13] = {
+const IN_ORDER: [Kind; 14] = {
     use Kind::*;
     [
         Null,
@@ -37,8 +39,9 @@ const IN_ORDER: [Kind; 13] = {
         Bool,
         Int64,
         Uint64,
+        PointGrouped,
         Double,
-        Grouped,
+        CommaGrouped,
         CommaDouble,
         Date,
         Date32,
@@ -109,7 +112,7 @@ impl Shape for Kinds {
             Kind::Date32 => Type::Date32,
             Kind::Timestamp => Type::Timestamp,
             Kind::Timestamp64 => Type::Timestamp64,
-            Kind::Blank | Kind::Grouped | Kind::Text => Type::String,
+            Kind::Blank | Kind::PointGrouped | Kind::CommaGrouped | Kind::Text => Type::String,
         };
         ty.or_null()
     }
@@ -128,8 +131,11 @@ impl Kind {
             Self::Bool => scalars::boolean(text).is_some(),
             Self::Int64 => scalars::signed(text).is_some(),
             Self::Uint64 => scalars::unsigned(text).is_some(),
+            Self::PointGrouped => scalars::may_be_grouped(text, b'.') && Self::Double.accepts(text),
             Self::Double => scalars::double::<b'.'>(text).is_some(),
-            Self::Grouped => scalars::may_be_grouped(text) && Self::CommaDouble.accepts(text),
+            Self::CommaGrouped => {
+                scalars::may_be_grouped(text, b',') && Self::CommaDouble.accepts(text)
+            }
             Self::CommaDouble => scalars::double::<b','>(text).is_some(),
             Self::Date => day(text).is_some(),
             Self::Date32 => scalars::date(text).is_some(),
@@ -148,7 +154,7 @@ impl Kind {
     ) -> Result<Column, &'t [u8]> {
         match self {
             Self::Text => Ok(as_text()),
-            Self::Null | Self::Blank | Self::Grouped => {
+            Self::Null | Self::Blank | Self::PointGrouped | Self::CommaGrouped => {
                 let rows = values.len();
                 match values.flatten().find(|text| !self.accepts(text)) {
                     Some(refused) => Err(refused),
@@ -237,9 +243,10 @@ mod tests {
                 "0.5|9007199254740992|1.7976931348623157e308|5e-324",
                 Kind::Double,
             ),
-            ("1|1,234", Kind::Grouped),
+            ("1|1.234", Kind::PointGrouped),
+            ("1|1,234", Kind::CommaGrouped),
             ("1,234|0,5", Kind::CommaDouble),
-            ("2024-02-29", Kind::Date),
+            ("2024-02-29|2024/03/01", Kind::Date),
             ("2024-02-29|1969-12-31", Kind::Date32),
             ("2024-02-29|2024-03-01 10:00", Kind::Timestamp),
             ("1970-01-01T00:00:00+01:00", Kind::Timestamp64),

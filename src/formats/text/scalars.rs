@@ -128,19 +128,24 @@ fn significant_digits(number: &[u8]) -> impl Iterator<Item = u8> {
     digits.skip_while(|&digit| digit == b'0')
 }
 
-/// Whether the comma in a number could as well part its thousands, as in `1,234`.
-pub fn may_be_grouped(number: &[u8]) -> bool {
+/// Whether a number is whole if `mark` parts its thousands, as in `1,234`.
+pub fn may_be_grouped(number: &[u8], mark: u8) -> bool {
     let magnitude = number.strip_prefix(b"-").unwrap_or(number);
-    match magnitude.iter().position(|&byte| byte == b',') {
-        Some(at) => (1..=3).contains(&at) && magnitude.len() == at + 4 && magnitude[0] != b'0',
-        None => true,
+    let is_digits = |text: &[u8]| text.iter().all(u8::is_ascii_digit);
+    match magnitude.iter().position(|&byte| byte == mark) {
+        Some(at @ 1..=3) if magnitude.len() == at + 4 => {
+            magnitude[0] != b'0' && is_digits(&magnitude[at + 1..])
+        }
+        _ => is_digits(magnitude),
     }
 }
 
-/// Reads `2026-01-31` as days since 1970.
+/// Reads `2026-01-31` or `2026/01/31` as days since 1970.
 #[inline]
 pub fn date(text: &[u8]) -> Option<i32> {
-    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else {
+    let (&[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2]
+    | &[y1, y2, y3, y4, b'/', m1, m2, b'/', d1, d2]) = text
+    else {
         return None;
     };
     let year = i32::from(pair(y1, y2)?) * 100 + i32::from(pair(y3, y4)?);
