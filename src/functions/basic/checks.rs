@@ -91,7 +91,7 @@ fn unwrap(call: &mut Call<'_>) -> Result<Expr> {
     let message = message_unless(call, 1, operators::not(&operators::is_null(&value)?)?)?;
     let item = match value.ty() {
         Type::Optional(item) => (**item).clone(),
-        Type::Null => Type::Null,
+        Type::Null => Type::Void,
         _ => return Ok(value),
     };
     let kernel = Kernel::new("Unwrap", [value, message], item.clone())

@@ -1,4 +1,5 @@
-//! Casts among Bool, numbers, decimals, dates and intervals. A failure is NULL.
+//! Casts among Bool, numbers, decimals, dates, intervals and DateTime resources.
+//! A failure is NULL.
 
 use polars_compute::cast::{CastOptionsImpl, cast};
 
@@ -6,7 +7,7 @@ use super::Mode;
 use crate::columns::{Column, Layout};
 use crate::functions::elementwise::{map, test, with_float, zip};
 use crate::types::Type;
-use crate::types::calendar::{Temporal, Zone, pack, unpack};
+use crate::types::calendar::{Moment, Temporal, Zone, pack, unpack};
 use crate::types::conversion::{Cast, cast_between, count_range};
 use crate::types::decimal;
 
@@ -14,6 +15,12 @@ pub(super) fn recast(column: &Column, from: &Type, to: &Type, mode: Mode) -> Col
     let layout = Layout::of(to);
     let checked = mode != Mode::Wrapping && cast_between(from, to) == Some(Cast::MayFail);
     match (from, to) {
+        (_, Type::Resource(_)) => match Temporal::of(from) {
+            Some(time) => map(&wrapped(column, &layout), |value| {
+                Moment::of(value, time).to_resource()
+            }),
+            None => column.clone(),
+        },
         (&Type::Decimal { scale, .. }, _) => from_decimal(column, scale, to),
         (_, Type::Decimal { .. }) => from_decimal(&wrapped(column, &layout), 0, to),
         (Type::Float | Type::Double, _) if !to.is_float() => from_float(column, to),

@@ -78,27 +78,24 @@ pub fn case(branches: Vec<(Expr, Expr)>, otherwise: Expr) -> Result<Expr> {
 
 /// The first value that is not NULL. It is Optional only if all of them are.
 pub fn coalesce(values: &[Expr]) -> Result<Expr> {
-    let Some((last, earlier)) = values.split_last() else {
+    let mut values = values.iter().filter(|value| *value.ty() != Type::Null);
+    let Some(first) = values.next() else {
         return Ok(Expr::null());
     };
-    // `tried` holds, last first, the values before `fallback` that have its column form.
-    let (mut tried, mut fallback) = (Vec::new(), last.clone());
-    let finish = |tried: &mut Vec<Expr>, fallback: Expr| match tried.is_empty() {
-        true => fallback,
-        false => Expr::coalesce(tried.drain(..).rev().collect(), fallback),
+    // `tried` holds the values before `last` that have its column form, so that they are one node.
+    let (mut tried, mut last) = (Vec::new(), first.clone());
+    let finish = |tried: Vec<Expr>, last: Expr| match tried.is_empty() {
+        true => last,
+        false => Expr::coalesce(tried, last),
     };
-    for value in earlier
-        .iter()
-        .rev()
-        .filter(|value| *value.ty() != Type::Null)
-    {
-        if *value.ty() == fallback.ty().clone().or_null() {
-            tried.push(value.clone());
-            continue;
+    for value in values {
+        if *last.ty() == value.ty().clone().or_null() {
+            tried.push(std::mem::replace(&mut last, value.clone()));
+        } else {
+            last = either(&finish(std::mem::take(&mut tried), last), value)?;
         }
-        fallback = either(value, &finish(&mut tried, fallback))?;
     }
-    Ok(finish(&mut tried, fallback))
+    Ok(finish(tried, last))
 }
 
 /// `value ?? fallback`. The fallback takes the value's type if it can.

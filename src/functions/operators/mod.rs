@@ -12,7 +12,10 @@ mod lookup;
 mod membership;
 mod outcomes;
 mod temporal;
+#[cfg(test)]
+mod tests;
 
+pub use arithmetic::{absolute, checked_negate};
 pub use compare::{compare, compare_data};
 pub use keys::{canonical, equality_keys, grouping_key};
 pub use like::like;
@@ -47,8 +50,6 @@ pub fn unary(op: UnaryOp, operand: &Expr) -> Result<Expr> {
     let refuse = || Diagnostic::invalid(format!("cannot apply `{symbol}` to {}", operand.ty()));
     fold(result.ok_or_else(refuse)?)
 }
-
-pub use arithmetic::{absolute, checked_negate};
 
 pub fn binary(op: BinaryOp, left: &Expr, right: &Expr, pragmas: &Pragmas) -> Result<Expr> {
     let arithmetic = |op| arithmetic::apply(op, left, right, pragmas);

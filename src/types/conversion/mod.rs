@@ -75,7 +75,8 @@ fn common_data_type(left: &Type, right: &Type) -> Option<Type> {
         return Some(Type::Decimal { precision, scale });
     }
     let holds_both = |ty: &Type| data_converts(left, ty) && data_converts(right, ty);
-    [Type::Utf8, Type::String].into_iter().find(holds_both)
+    let candidates = [left.clone(), right.clone(), Type::Utf8, Type::String];
+    candidates.into_iter().find(holds_both)
 }
 
 /// Whether every value of one data type converts implicitly to another.
@@ -87,6 +88,10 @@ pub fn data_converts(from: &Type, to: &Type) -> bool {
     if let (Some(from), Some(to)) = (Temporal::of(from), Temporal::of(to)) {
         let kind_fits = from.kind == to.kind || (from.kind, to.kind) == (Kind::Utc, Kind::Zoned);
         return kind_fits && from.unit <= to.unit && from.width <= to.width;
+    }
+    if let Some(to) = Temporal::of_resource(to) {
+        let from = Temporal::of(from).or(Temporal::of_resource(from));
+        return from.is_some_and(|from| !from.is_interval() && from.width <= to.width);
     }
     if let (Some(from), Some(to)) = (decimal_digits(from), decimal_digits(to)) {
         return from.0 <= to.0 && from.1 <= to.1;
