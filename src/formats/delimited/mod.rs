@@ -6,6 +6,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,10 +17,10 @@ use super::text::kinds::{Kind, Kinds};
 use super::text::{
     self, Chunk, Fault, Field, Reading, Shape, Sizes, Source, Survey, Syntax, declared, strings,
 };
-use super::{ReadOptions, Table, json};
+use super::{Encoder, ReadOptions, Table, json};
 use crate::Result;
 use crate::columns::{Batch, Column};
-use crate::types::{Type, Value};
+use crate::types::{Member, Type, Value};
 
 const LONGEST_HEADER: usize = 4 << 20;
 
@@ -55,14 +56,26 @@ fn open_in(
         head = source.head(LONGEST_HEADER)?;
         dialect = Dialect::detect(&head, separator);
     }
-    let too_long = || {
-        let message = format!("the header is longer than {} MiB", LONGEST_HEADER >> 20);
-        Fault::new(0, message).hint("a quote may have been left open")
-    };
-    match dialect.and_then(|dialect| dialect.ok_or_else(too_long)) {
+    match dialect.and_then(|dialect| dialect.ok_or_else(long_header)) {
         Ok(dialect) => text::open(source, &head, dialect, options, sizes),
         Err(fault) => Err(source.locate(fault, b'\n')),
     }
+}
+
+/// Passes on the rows of `input`, which have the given columns, as they arrive.
+pub fn stream(
+    input: &mut dyn Read,
+    separator: Separator,
+    columns: &[Member],
+    out: &mut dyn Encoder,
+) -> Result<()> {
+    let detect = |head: &_| Dialect::detect(head, separator)?.ok_or_else(long_header);
+    text::stream(input, detect, columns, out)
+}
+
+fn long_header() -> Fault {
+    let message = format!("the header is longer than {} MiB", LONGEST_HEADER >> 20);
+    Fault::new(0, message).hint("a quote may have been left open")
 }
 
 impl Syntax for Dialect {
@@ -70,6 +83,10 @@ impl Syntax for Dialect {
 
     fn body_start(&self) -> usize {
         self.body_start
+    }
+
+    fn header(&self) -> Option<&[Arc<str>]> {
+        Some(&self.names)
     }
 
     fn line_break(&self) -> u8 {

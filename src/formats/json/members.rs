@@ -124,17 +124,23 @@ impl<'t> Members<'t> {
         self.rows += 1;
         self.keys.read_object(scanner, |key, value| {
             match self.columns.get_mut(key) {
-                None => return Err(Fault::new(start, "an object has a key that is no column")),
                 Some(Some(values)) if value[0] != b'n' => {
                     if values.len() < row {
                         values.resize(row, MISSING);
                     }
                     values.push(value);
                 }
-                Some(_) => {}
+                _ => {}
             }
             Ok(())
-        })
+        })?;
+        match self.keys.names.get_index(self.columns.len()) {
+            Some(key) => Err(Fault::new(
+                start,
+                format!("`{}` is not in the schema", excerpt(key.as_bytes())),
+            )),
+            None => Ok(()),
+        }
     }
 
     pub fn push_missing(&mut self) {

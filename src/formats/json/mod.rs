@@ -8,6 +8,7 @@ mod tests;
 mod typed;
 mod yson;
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,11 +19,12 @@ pub(super) use typed::parse_plain;
 pub use typed::parse_value;
 
 use super::text::{
-    self, Breaks, Chunk, Fault, Field, MOST_COLUMNS, Reading, Sizes, Source, Survey, Syntax,
+    self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Reading, Sizes, Source, Survey, Syntax,
 };
-use super::{ReadOptions, Table};
+use super::{Encoder, ReadOptions, Table};
 use crate::Result;
 use crate::columns::Batch;
+use crate::types::Member;
 
 /// How a file holds its objects.
 struct Records {
@@ -43,17 +45,12 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
 
 fn open_in(sizes: Sizes, path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
     let (source, head) = Source::open(path, Sizes::USUAL.sample)?;
-    let mut scanner = Scanner::new(&head.text);
-    scanner.at = head.start();
-    let framing = match scanner.take(b'[') {
-        true => Framing::Array,
-        false => Framing::Sequence,
-    };
-    let records = Records {
-        framing,
-        body_start: scanner.at,
-    };
-    text::open(source, &head, records, options, sizes)
+    text::open(source, &head, Records::detect(&head), options, sizes)
+}
+
+/// Passes on the rows of `input`, which have the given columns, as they arrive.
+pub fn stream(input: &mut dyn Read, columns: &[Member], out: &mut dyn Encoder) -> Result<()> {
+    text::stream(input, |head| Ok(Records::detect(head)), columns, out)
 }
 
 impl Syntax for Records {
@@ -141,6 +138,19 @@ impl Syntax for Records {
 }
 
 impl Records {
+    fn detect(head: &Head) -> Self {
+        let mut scanner = Scanner::new(&head.text);
+        scanner.at = head.start();
+        let framing = match scanner.take(b'[') {
+            true => Framing::Array,
+            false => Framing::Sequence,
+        };
+        Self {
+            framing,
+            body_start: scanner.at,
+        }
+    }
+
     /// Has `read` step over each object of a chunk, and checks what lies between them.
     #[inline]
     fn each_object<'t>(

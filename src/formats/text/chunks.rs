@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use memmap2::Mmap;
 
-use super::{Breaks, Chunk, Fault, Source, Syntax, check_encoding};
+use super::{Breaks, Chunk, Fault, Source, Syntax};
 use crate::Diagnostic;
 
 /// It also keeps every offset in a chunk within 32 bits.
-const LONGEST_RECORD: usize = 256 << 20;
+pub(super) const LONGEST_RECORD: usize = 256 << 20;
 
 /// A fault in the text, whose line is yet to be found, or any other error.
 pub enum Failure {
@@ -21,6 +21,13 @@ pub enum Failure {
 impl From<Diagnostic> for Failure {
     fn from(error: Diagnostic) -> Self {
         Self::Other(error)
+    }
+}
+
+impl Fault {
+    pub(super) fn long_record(at: usize) -> Self {
+        let message = format!("a record is longer than {} MiB", LONGEST_RECORD >> 20);
+        Self::new(at, message).hint("a quote may have been left open")
     }
 }
 
@@ -155,9 +162,7 @@ impl<S: Syntax> Cuts<S> {
         };
         self.next_search = end.map_or((2 * text.len()).min(LONGEST_RECORD), |_| 0);
         if end.is_none() && text.len() >= LONGEST_RECORD {
-            let message = format!("a record is longer than {} MiB", LONGEST_RECORD >> 20);
-            let fault = Fault::new(self.start, message).hint("a quote may have been left open");
-            return Err(Failure::Text(fault));
+            return Err(Failure::Text(Fault::long_record(self.start)));
         }
         Ok(end.unwrap_or(0))
     }
@@ -194,13 +199,15 @@ impl Cut {
     /// Hands the chunk to `parse`, once its encoding is checked.
     pub fn parse<T>(
         self,
-        source: &Source,
+        Document { source, syntax, .. }: &Document<impl Syntax>,
         parse: impl FnOnce(Chunk) -> Result<T, Fault>,
     ) -> Result<T, Failure> {
         crate::interrupt::check()?;
         let Self { is_last, start, .. } = self;
         let checked = |text: &[u8]| {
-            let parsed = check_encoding(text).and_then(|()| parse(Chunk { text, is_last }));
+            let parsed = syntax
+                .check_encoding(text)
+                .and_then(|()| parse(Chunk { text, is_last }));
             parsed.map_err(|fault| Failure::Text(fault.shifted(start)))
         };
         match self.text {

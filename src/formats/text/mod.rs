@@ -9,6 +9,7 @@ pub mod kinds;
 mod scalars;
 pub mod simd;
 mod source;
+mod stream;
 mod strings;
 mod table;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 pub use source::{Head, Source, check_encoding};
+pub use stream::stream;
 pub use strings::strings;
 pub use table::{Sizes, open};
 
@@ -34,6 +36,16 @@ pub trait Syntax: Send + Sync + 'static {
 
     /// Where the first record starts, after any header.
     fn body_start(&self) -> usize;
+
+    /// The columns, if they are named once for all records.
+    fn header(&self) -> Option<&[Arc<str>]> {
+        None
+    }
+
+    /// Refuses bytes that no record can hold.
+    fn check_encoding(&self, text: &[u8]) -> Result<(), Fault> {
+        check_encoding(text)
+    }
 
     /// The byte that ends a line.
     fn line_break(&self) -> u8 {
@@ -67,7 +79,7 @@ pub trait Shape: Send + Sync + 'static {
     fn is_final(&self) -> bool;
 }
 
-/// Whole records, as valid UTF-8.
+/// Whole records, which have passed [`Syntax::check_encoding`].
 #[derive(Clone, Copy)]
 pub struct Chunk<'t> {
     pub text: &'t [u8],
@@ -143,7 +155,7 @@ impl Fault {
 }
 
 impl<S: Shape> Field<S> {
-    fn to_type(&self) -> Type {
+    pub fn to_type(&self) -> Type {
         match &self.reading {
             Reading::Inferred(shape) => shape.to_type(),
             Reading::Declared(ty) => ty.clone(),

@@ -29,6 +29,7 @@ struct Stamp {
 }
 
 /// The start of a file's text.
+#[derive(Default)]
 pub struct Head {
     pub text: Vec<u8>,
     pub is_whole: bool,

@@ -7,10 +7,7 @@ use parking_lot::Mutex;
 use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use super::chunks::{Cut, Cuts, Document, Failure};
-use super::{
-    Breaks, Chunk, Field, Head, MOST_COLUMNS, Reading, Shape, Source, Survey, Syntax,
-    check_encoding,
-};
+use super::{Breaks, Chunk, Field, Head, MOST_COLUMNS, Reading, Shape, Source, Survey, Syntax};
 use crate::formats::{Inference, Job, Jobs, Piece, ReadOptions, Table};
 use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, bail};
@@ -113,7 +110,9 @@ fn survey_head<S: Syntax>(
         text = &text[..text.len().min(limit)];
         text = &text[..syntax.last_record_end(text).unwrap_or(0)];
     }
-    let survey = check_encoding(text).and_then(|()| syntax.survey(Chunk { text, is_last }));
+    let survey = syntax
+        .check_encoding(text)
+        .and_then(|()| syntax.survey(Chunk { text, is_last }));
     let survey = survey.map_err(|fault| document.report(Failure::Text(fault.shifted(start))))?;
     Ok((survey, text.len()))
 }
@@ -125,9 +124,8 @@ fn survey_file<S: Syntax>(
     chunk_bytes: usize,
 ) -> Result<Survey<S::Shape>> {
     let has_failed = AtomicBool::new(false);
-    let survey_chunk = |cut: Result<Cut, Failure>| {
-        cut?.parse(&document.source, |chunk| document.syntax.survey(chunk))
-    };
+    let survey_chunk =
+        |cut: Result<Cut, Failure>| cut?.parse(document, |chunk| document.syntax.survey(chunk));
     let cuts = Cuts::new(document.clone(), breaks, chunk_bytes).enumerate();
     let cuts = cuts.take_while(|_| !has_failed.load(Ordering::Relaxed));
     let surveys = cuts.par_bridge().map(|(index, cut)| {
@@ -207,9 +205,9 @@ impl<S: Syntax> TextTable<S> {
     }
 
     fn read(&self, cut: Cut, scan: &Scan) -> Result<Box<dyn Piece>> {
-        let Document { source, syntax, .. } = &*self.document;
+        let syntax = &self.document.syntax;
         let total = cut.is_last.then_some(cut.index + 1);
-        let batch = cut.parse(source, |chunk| {
+        let batch = cut.parse(&self.document, |chunk| {
             syntax.decode(chunk, &self.fields, &scan.columns)
         });
         let batch = batch.map_err(|failure| self.report(failure))?;

@@ -1,14 +1,18 @@
 //! YSON, the data format of YTsaurus: single values, and tables of typed rows.
 
 mod decimal;
+mod decode;
 mod encode;
 mod parser;
+mod shape;
+mod table;
 #[cfg(test)]
 mod tests;
 mod writer;
 
 pub(super) use encode::Rows;
 pub use parser::{Error, Parser, Token};
+pub use table::{open, stream};
 pub use writer::{Style, Writer};
 
 /// How deep lists, maps and attributes may nest.

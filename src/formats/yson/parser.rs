@@ -48,6 +48,19 @@ pub struct Error {
     pub problem: String,
 }
 
+impl Error {
+    pub(super) fn new(offset: usize, problem: impl Into<String>) -> Self {
+        let problem = problem.into();
+        Self { offset, problem }
+    }
+
+    /// Names the key whose value is at fault.
+    pub(super) fn within(self, key: &[u8]) -> Self {
+        let key = String::from_utf8_lossy(key);
+        Self::new(self.offset, format!("in `{key}`: {}", self.problem))
+    }
+}
+
 impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
         Self::invalid(error.to_string())
@@ -315,8 +328,7 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn error(&self, problem: impl Into<String>) -> Error {
-        let (offset, problem) = (self.offset, problem.into());
-        Error { offset, problem }
+        Error::new(self.offset, problem)
     }
 }
 

@@ -3,6 +3,8 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::formats::text::testing::TestFile;
+use crate::types::{Member, Type};
 
 fn styled(yson: &[u8], style: Style) -> Vec<u8> {
     let mut out = Vec::new();
@@ -100,4 +102,120 @@ proptest! {
         let restyled = restyle(yson.as_bytes(), Style::Text, &mut Vec::new());
         prop_assert_eq!(restyled, validate(yson.as_bytes()));
     }
+}
+
+fn table(rows: impl AsRef<[u8]>) -> String {
+    TestFile::new(table::open_in, ".yson", rows).read()
+}
+
+fn declared(ty: Type, values: &[&str]) -> String {
+    let rows: String = values.iter().map(|v| format!("{{v={v}}};\n")).collect();
+    let mut file = TestFile::new(table::open_in, ".yson", rows);
+    file.declared = vec![Member::new("v", ty)];
+    let text = file.read();
+    let values = text.lines().skip(usize::from(text.starts_with("v: ")));
+    values.collect::<Vec<_>>().join("; ")
+}
+
+#[test]
+fn column_types_hold_for_every_row() {
+    let rows = r#"{a=1; b=1; c=1; d=-1; e=[]; f={x=1}; g=<k=1>2; h=#};
+        {a=2u; b=0.5; c="};\""; d=18446744073709551615u; e=[%true;#]; f={y=z}};{}"#;
+    let expected = [
+        "a: Int64? | b: Double? | c: Yson? | d: Yson? | e: List<Bool?>? \
+            | f: Struct<'x':Int64?,'y':String?>? | g: Yson? | h: Null",
+        r#"1 | 1 | 1 | -1 | [] | <|x: 1, y: NULL|> | <"k"=1>2 | NULL"#,
+        r#"2 | 0.5 | "};\"" | 18446744073709551615u | [true, NULL] | <|x: NULL, y: "z"|> | NULL | NULL"#,
+        "NULL | NULL | NULL | NULL | NULL | NULL | NULL | NULL",
+    ];
+    assert_eq!(table(rows), expected.join("\n"));
+}
+
+#[test]
+fn binary_values_may_look_like_punctuation() {
+    let row = b"{\x01\x02s=\x01\x08};\"\xFF;n=\x06;};";
+    let expected = "s: String? | n: Uint64?".to_owned() + &"\n};\"\\xFF | 59".repeat(9);
+    assert_eq!(table(row.repeat(9)), expected);
+}
+
+#[test]
+fn faults_name_their_line() {
+    for (rows, message) in [
+        ("{a=1};\n{a=1;b=2;a=3}", "line 2: `a` is given twice"),
+        ("{a=1};\n[1]", "line 2: expected a map, found list"),
+        ("{a=1}\n{a=2}", "line 2: expected `;`, found `{`"),
+        (
+            "{a=1};\n{a=\"\\xZ\"};{a=2};",
+            "line 2: a string has an invalid escape",
+        ),
+    ] {
+        assert_eq!(table(rows), message);
+    }
+}
+
+#[test]
+fn declared_types_take_every_spelling() {
+    let decimal = Type::Decimal {
+        precision: 5,
+        scale: 4,
+    };
+    let binary = [
+        r#""\x7F\xFF\x95\xD2""#,
+        r#""\xFF\xFF\xFF\xFF""#,
+        r#""\0\0\0\2""#,
+        r#""1.25""#,
+    ];
+    assert_eq!(declared(decimal, &binary), "-2.7182; nan; -inf; 1.25");
+    assert_eq!(
+        declared(Type::Date, &["1u", r#""1970-01-03""#]),
+        "1970-01-02; 1970-01-03"
+    );
+    let dict = Type::dict(Type::String, Type::Uint8);
+    assert_eq!(
+        declared(dict, &["[[b;1];[a;2]]", "{c=3u}"]),
+        r#"{"a": 2, "b": 1}; {"c": 3}"#
+    );
+    let members = [
+        Member::new("a", Type::Int8),
+        Member::new("b", Type::Utf8.optional()),
+    ];
+    let record = Type::structure(members);
+    assert_eq!(
+        declared(record.clone(), &["{a=1}", "[2;x]"]),
+        r#"<|a: 1, b: NULL|>; <|a: 2, b: "x"|>"#
+    );
+    assert_eq!(
+        declared(Type::Variant(record.into()), &["[b;x]", "[0;5]"]),
+        r#"b("x"); a(5)"#
+    );
+}
+
+#[test]
+fn a_value_that_would_change_is_refused() {
+    let decimal = Type::Decimal {
+        precision: 2,
+        scale: 0,
+    };
+    for (ty, value) in [
+        (Type::Uint8, "256"),
+        (Type::Int64, "1."),
+        (Type::Int64, "#"),
+        (Type::Int64, r#"<"a"=1>1"#),
+        (Type::Double, "9007199254740993"),
+        (Type::Float, "1e+300"),
+        (Type::Date, "-1"),
+        (Type::Utf8, r#""\xFF""#),
+        (Type::Json, r#""{""#),
+        (decimal, r#""100""#),
+        (Type::tuple([Type::Int8]), "[1;2]"),
+        (Type::Int8.optional().optional(), "1"),
+    ] {
+        let message = format!("line 1: in `v`: `{value}` is not a value of {ty}");
+        assert_eq!(declared(ty, &[value]), message);
+    }
+    let set = Type::dict(Type::Int8, Type::Void);
+    assert_eq!(
+        declared(set, &["[]", "[[1;#];[1;#]]"]),
+        "line 2: a dictionary has a key twice"
+    );
 }
