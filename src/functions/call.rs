@@ -136,6 +136,33 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// An argument that names a member or an element: known text, or a known integer.
+    pub fn label(&mut self, index: usize) -> Result<String> {
+        match self.value(index)?.ty().is_integer() {
+            true => Ok(self.integer(index)?.to_string()),
+            false => self.text(index),
+        }
+    }
+
+    /// An argument that must be a type, or known text that spells one.
+    pub fn type_or_text(&mut self, index: usize) -> Result<Type> {
+        match self.term(index)? {
+            Term::Value(value) if value.ty().required().is_text() => {
+                let text = self.text(index)?;
+                self.cx.parse_type(&text)
+            }
+            _ => self.ty(index),
+        }
+    }
+
+    /// An argument that must be a lambda or another function.
+    pub fn function_argument(&self, index: usize) -> Result<Rc<dyn Callable>> {
+        match self.term(index)? {
+            Term::Function(function) => Ok(function),
+            other => bail!("expected a lambda, found {}", other.describe()),
+        }
+    }
+
     /// An argument that must be an integer known before the query runs.
     pub fn integer(&mut self, index: usize) -> Result<i128> {
         let value = self.value(index)?;

@@ -7,17 +7,23 @@ pub mod aggregates;
 mod basic;
 mod call;
 pub mod casts;
+mod codegen;
 mod datetime;
 mod declare;
+mod dicts;
 mod digest;
 pub mod elementwise;
 mod ip;
+pub mod lists;
 mod math;
 pub mod operators;
 pub mod registry;
 pub mod rows;
 mod short_bytes;
+mod structs;
 mod term;
+mod types;
+pub mod variants;
 
 pub use call::{Aggregates, Call, GroupSize, expected};
 pub use casts::{bitcast, cast, convert, unify};
@@ -37,6 +43,23 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Basic: literals", basic::literals::FUNCTIONS),
     ("Basic: random values", basic::random::FUNCTIONS),
     ("Basic: the row, files and run", basic::environment::FUNCTIONS),
+    ("Lists: building", lists::build::FUNCTIONS),
+    ("Lists: mapping", lists::transform::FUNCTIONS),
+    ("Lists: selecting", lists::select::FUNCTIONS),
+    ("Lists: searching", lists::search::FUNCTIONS),
+    ("Lists: ordering and sampling", lists::order::FUNCTIONS),
+    ("Lists: combining", lists::combine::FUNCTIONS),
+    ("Lists: summaries", lists::summary::FUNCTIONS),
+    ("Lists: folds", lists::fold::FUNCTIONS),
+    ("Dictionaries", dicts::FUNCTIONS),
+    ("Sets", dicts::sets::FUNCTIONS),
+    ("Structs and tuples", structs::FUNCTIONS),
+    ("Variants and tags", variants::FUNCTIONS),
+    ("Types", types::constructors::FUNCTIONS),
+    ("Type handles", types::handles::FUNCTIONS),
+    ("Callables", types::callable::FUNCTIONS),
+    ("Serialization", types::pickle::FUNCTIONS),
+    ("Code generation", codegen::FUNCTIONS),
     ("Aggregates", aggregates::FUNCTIONS),
     ("Aggregation factories", aggregates::factory::FUNCTIONS),
     ("Histogram", aggregates::histogram::FUNCTIONS),

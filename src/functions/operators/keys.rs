@@ -88,7 +88,7 @@ pub fn grouping_key(value: &Expr) -> Result<Expr> {
     Ok(kernel.run(move |input| canonical(&input.args[0], &ty)))
 }
 
-pub(super) fn check_key(ty: &Type) -> Result<()> {
+pub fn check_key(ty: &Type) -> Result<()> {
     use Type::*;
     if ty.contains(&mut |part| {
         matches!(

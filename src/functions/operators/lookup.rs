@@ -92,7 +92,7 @@ fn dict_payload(dict: &Expr, key: &Expr, key_type: Type, payload: Type) -> Resul
 
 /// Keys are distinct within a dictionary, so each entry's id is its position among all entries.
 /// With several dictionaries, the row is a second key.
-fn entries(dicts: &Lists, key_type: &Type) -> KeySet {
+pub fn entries(dicts: &Lists, key_type: &Type) -> KeySet {
     let mut keys = vec![canonical(&dicts.items().field(0), key_type)];
     if dicts.rows() > 1 {
         keys.push(Column::from_vec(dicts.parents()));

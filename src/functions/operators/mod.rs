@@ -17,11 +17,11 @@ mod tests;
 
 pub use arithmetic::{absolute, checked_negate};
 pub use compare::{compare, compare_data};
-pub use keys::{canonical, equality_keys, grouping_key};
+pub use keys::{canonical, check_key, equality_keys, grouping_key};
 pub use like::like;
 pub use literals::{dict, list, set, sorted_dicts};
 pub use logic::{case, coalesce, condition, is_null, logical, not};
-pub use lookup::index;
+pub use lookup::{entries, index};
 pub use membership::contains;
 
 use super::elementwise::{fold, pass_nulls, strict_kernel};

@@ -1,0 +1,7 @@
+//! Functions of types: building and taking them apart, before the query runs or as handles in it.
+
+pub mod callable;
+pub mod constructors;
+pub mod handles;
+mod parse;
+pub mod pickle;
