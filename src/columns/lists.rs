@@ -5,7 +5,7 @@ use std::ops::Range;
 use polars_arrow::array::ListArray;
 use polars_arrow::offset::{Offsets, OffsetsBuffer};
 
-use super::{Bitmap, Column, downcast, layout};
+use super::{Bitmap, Column, Layout, downcast, layout};
 
 /// The items of all rows, end to end, and where each row's begin. A NULL row has no items.
 #[derive(Clone)]
@@ -29,6 +29,15 @@ impl Column {
             let offsets = offsets.clone();
             return Lists { offsets, items };
         }
+        let is_empty = |row| offsets.length_at(row) == 0;
+        if self
+            .validity()
+            .is_none_or(|valid| (!valid).true_idx_iter().all(is_empty))
+        {
+            let items = all.slice(*offsets.first() as usize, offsets.range() as usize);
+            let offsets = offsets_of(offsets.lengths());
+            return Lists { offsets, items };
+        }
         let ranges = offsets.offset_and_length_iter().enumerate();
         let ranges: Vec<_> = ranges
             .map(|(row, (start, length))| start..start + length * usize::from(self.is_valid(row)))
@@ -38,6 +47,22 @@ impl Column {
             offsets: offsets_of(ranges.iter().map(Range::len)),
             items: all.take(&rows.collect::<Vec<_>>()),
         }
+    }
+
+    /// How many items a copy of each row takes: one, and those of the lists inside it.
+    pub fn weights(&self) -> Vec<u64> {
+        if let Layout::List(_) = self.layout() {
+            let lists = self.lists();
+            let items = lists.items.weights();
+            let weight = |range: Range<usize>| 1 + items[range].iter().sum::<u64>();
+            return lists.ranges().map(weight).collect();
+        }
+        let mut totals = vec![1; self.len()];
+        for field in self.fields() {
+            let each = totals.iter_mut().zip(field.weights());
+            each.for_each(|(total, weight)| *total += weight - 1);
+        }
+        totals
     }
 }
 

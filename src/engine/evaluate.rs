@@ -108,6 +108,7 @@ impl<'a> Frame<'a> {
         let inherited = with_stack(|| outer.lookup(id))?;
         let value = match picked {
             Picked::Mask(mask) => inherited.filter(mask),
+            Picked::Rows(&[row]) => inherited.slice(row as usize, 1),
             Picked::Rows(rows) => inherited.take(rows),
         };
         self.known.borrow_mut().insert(id, value.clone());
@@ -289,9 +290,12 @@ impl Lambdas for Closures<'_> {
     fn apply(&self, index: usize, arguments: &[Column], parents: &[u32]) -> Result<Column> {
         // A fold can call this very many times within one batch.
         interrupt::check()?;
-        let lambda = &self.lambdas[index];
-        let frame = Frame::of_rows(parents.len(), Some((self.frame, Picked::Rows(parents))));
-        frame.bind(&lambda.parameters, arguments);
-        frame.column(&lambda.body)
+        let call = (&self.lambdas[index], arguments, parents);
+        let inherited = |expr: &Expr| self.frame.lookup(expr.id());
+        super::captures::apply_in_parts(call, inherited, |lambda, arguments, parents| {
+            let frame = Frame::of_rows(parents.len(), Some((self.frame, Picked::Rows(parents))));
+            frame.bind(&lambda.parameters, arguments);
+            frame.column(&lambda.body)
+        })
     }
 }

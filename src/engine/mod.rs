@@ -1,5 +1,6 @@
 //! Runs typed plans as Polars lazy frames.
 
+mod captures;
 mod evaluate;
 
 pub use evaluate::Frame;

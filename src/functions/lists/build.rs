@@ -197,33 +197,13 @@ fn list_replicate(call: &mut Call<'_>) -> Result<Expr> {
         let args = [value, convert(&count[0], &Type::Uint64)?];
         Ok(call.kernel(args, ty).try_run(|input| {
             let counts = input.args[1].values::<u64>();
-            let sizes = counts.iter().zip(weights(&input.args[0]));
+            let sizes = counts.iter().zip(input.args[0].weights());
             check_size(sizes.map(|(count, weight)| count.saturating_mul(weight)))?;
             Ok(super::gather(input.rows, &input.args[0], |row, picked| {
                 picked.resize(picked.len() + counts[row] as usize, row as u32);
             }))
         }))
     })
-}
-
-/// How many items a copy of each row takes, counting those of the lists inside it.
-fn weights(column: &Column) -> Vec<u64> {
-    match column.layout() {
-        Layout::List(_) => {
-            let lists = column.lists();
-            let items = weights(lists.items());
-            let weight = |range| 1 + Iterator::sum::<u64>(<[u64]>::iter(&items[range]));
-            lists.ranges().map(weight).collect()
-        }
-        _ => {
-            let mut totals = vec![1; column.len()];
-            for field in column.fields() {
-                let each = totals.iter_mut().zip(weights(&field));
-                each.for_each(|(total, weight)| *total += weight - 1);
-            }
-            totals
-        }
-    }
 }
 
 fn list_from_tuple(call: &mut Call<'_>) -> Result<Expr> {

@@ -58,13 +58,14 @@ fn length(call: &mut Call<'_>) -> Result<Expr> {
         Type::List(_) | Stream(_) | EmptyList | Dict(..) | EmptyDict => {}
         _ => return Err(expected("a list or a dictionary", container.ty())),
     }
-    Ok(call.kernel([container], ty).cheap().run(|input| {
-        let lists = &input.args[0];
-        // Without the NULLs there is no need to copy the items from between them.
-        let all = lists.with_validity(None).lists();
-        let lengths = all.ranges().map(|range| range.len() as u64);
-        Column::from_vec(lengths.collect()).masked(lists.array().validity())
-    }))
+    Ok(call
+        .kernel([container], ty)
+        .cheap()
+        .run(|input| lengths(&input.args[0].lists()).masked(input.args[0].validity())))
+}
+
+fn lengths(lists: &Lists) -> Column {
+    Column::from_vec(lists.ranges().map(|range| range.len() as u64).collect())
 }
 
 /// Applies `body` to the first argument without its NULL items.
@@ -127,9 +128,7 @@ fn mean(call: &mut Call<'_>, list: List) -> Result<Expr> {
         _ => return Err(expected("a list of numbers", list.expr.ty())),
     };
     let floats = list.map(call, list.lambda(|item| convert_to(&item, &float))?);
-    let count = floats.run(call, Uint64, |lists| {
-        Column::from_vec(lists.ranges().map(|range| range.len() as u64).collect())
-    });
+    let count = floats.run(call, Uint64, lengths);
     let (sum, count) = (sum(call, floats)?, convert_to(&count, &float)?);
     operators::binary(BinaryOp::Divide, &sum, &count, call.cx.pragmas())
 }
