@@ -20,9 +20,11 @@ pub mod operators;
 pub mod registry;
 pub mod rows;
 mod short_bytes;
+mod strings;
 mod structs;
 mod term;
 mod types;
+mod unicode;
 pub mod variants;
 
 pub use call::{Aggregates, Call, GroupSize, expected};
@@ -73,6 +75,17 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("DateTime: formatting", datetime::format::FUNCTIONS),
     ("DateTime: parsing by a pattern", datetime::parse::FUNCTIONS),
     ("DateTime: parsing standard formats", datetime::standards::FUNCTIONS),
+    ("String: searching", strings::search::FUNCTIONS),
+    ("String: editing", strings::edit::FUNCTIONS),
+    ("String: splitting and joining", strings::lists::FUNCTIONS),
+    ("String: case and white space", strings::ascii::FUNCTIONS),
+    ("String: encodings", strings::codecs::FUNCTIONS),
+    ("String: formatting", strings::formatting::FUNCTIONS),
+    ("Unicode: parts of a text", unicode::parts::FUNCTIONS),
+    ("Unicode: case and normalization", unicode::forms::FUNCTIONS),
+    ("Unicode: character classes", unicode::classes::FUNCTIONS),
+    ("Unicode: transliteration and folding", unicode::folding::FUNCTIONS),
+    ("Unicode: numbers", unicode::numbers::FUNCTIONS),
     ("Math", math::FUNCTIONS),
     ("Digest", digest::FUNCTIONS),
     ("Ip", ip::FUNCTIONS),
