@@ -17,6 +17,7 @@ mod ip;
 pub mod lists;
 mod math;
 pub mod operators;
+mod patterns;
 pub mod registry;
 pub mod rows;
 mod short_bytes;
@@ -25,6 +26,7 @@ mod structs;
 mod term;
 mod types;
 mod unicode;
+mod urls;
 pub mod variants;
 
 pub use call::{Aggregates, Call, GroupSize, expected};
@@ -86,6 +88,13 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Unicode: character classes", unicode::classes::FUNCTIONS),
     ("Unicode: transliteration and folding", unicode::folding::FUNCTIONS),
     ("Unicode: numbers", unicode::numbers::FUNCTIONS),
+    ("Url: parts", urls::parts::FUNCTIONS),
+    ("Url: domains", urls::domains::FUNCTIONS),
+    ("Url: parsing and normalizing", urls::parse::FUNCTIONS),
+    ("Url: queries and escapes", urls::query::FUNCTIONS),
+    ("Url: Punycode", urls::punycode::FUNCTIONS),
+    ("Re2", patterns::re2::FUNCTIONS),
+    ("Pire and Hyperscan", patterns::scanners::FUNCTIONS),
     ("Math", math::FUNCTIONS),
     ("Digest", digest::FUNCTIONS),
     ("Ip", ip::FUNCTIONS),

@@ -1,21 +1,18 @@
 //! LIKE, ILIKE, REGEXP and MATCH.
 
-use hashbrown::HashMap;
 use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
-use super::unknown;
+use super::{coalesce, unknown};
 use crate::columns::{Bitmap, Bytes, Column};
 use crate::functions::elementwise::{pass_nulls, strict, strict_kernel, test};
+use crate::functions::patterns::{Compiled, Dialect, Extent, Pattern, Syntax};
 use crate::functions::rows::per_row;
 use crate::functions::{Context, convert, expected};
 use crate::plan::{Expr, Input};
 use crate::syntax::ast::LikeOp;
 use crate::types::{Type, Value};
 use crate::{Diagnostic, Result, bail};
-
-/// How many patterns that differ by row stay compiled.
-const CACHED_PATTERNS: usize = 1024;
 
 /// LIKE and ILIKE pass NULL on. REGEXP and MATCH are false for it, as the Re2 functions are.
 pub fn like(
@@ -30,27 +27,35 @@ pub fn like(
         .map(|escape| escape_byte(cx, op, escape))
         .transpose()?;
     let name = ["LIKE", "ILIKE", "REGEXP", "MATCH"][op as usize];
-    let matched = if pattern.is_closed() && !pattern.has_subquery() && !pattern.can_fail() {
-        match cx.constant(&pattern)? {
-            Value::Bytes(text) => {
-                let matcher = Matcher::new(op, &text, escape)?;
-                let kernel = strict_kernel(name, [value, pattern], Type::Bool).detail(escape);
-                kernel.run(strict(move |args| {
-                    Column::from_bits(matcher.rows(args[0].bytes()))
-                }))
-            }
-            _ => unknown(),
-        }
-    } else {
-        let kernel = strict_kernel(name, [value, pattern], Type::Bool).detail(escape);
-        kernel.try_run(move |input| match_each(input, op, escape))
+    let extent = match op {
+        LikeOp::Regexp => Extent::Anywhere,
+        LikeOp::Match => Extent::Whole,
+        LikeOp::Like | LikeOp::Ilike => return wildcards(cx, name, op, [value, pattern], escape),
     };
-    Ok(match op {
-        LikeOp::Regexp | LikeOp::Match if matched.ty().is_optional() => {
-            Expr::coalesce(vec![matched], Expr::bool(false))
-        }
-        _ => matched,
-    })
+    let syntax = Syntax::new(Dialect::Re2, extent);
+    let matched = Pattern::tester(cx, name, &pattern, syntax)?.test(&value)?;
+    coalesce(&[matched, Expr::bool(false)])
+}
+
+fn wildcards(
+    cx: &mut dyn Context,
+    name: &'static str,
+    op: LikeOp,
+    args: [Expr; 2],
+    escape: Option<u8>,
+) -> Result<Expr> {
+    let pattern = args[1].clone();
+    let kernel = strict_kernel(name, args, Type::Bool).detail(escape);
+    if !pattern.is_closed() || pattern.has_subquery() || pattern.can_fail() {
+        return Ok(kernel.try_run(move |input| match_each(input, op, escape)));
+    }
+    let Value::Bytes(text) = cx.constant(&pattern)? else {
+        return Ok(unknown());
+    };
+    let matcher = Matcher::new(op, &text, escape)?;
+    Ok(kernel.run(strict(move |args| {
+        Column::from_bits(matcher.rows(args[0].bytes()))
+    })))
 }
 
 fn text_operand(value: &Expr) -> Result<Expr> {
@@ -73,19 +78,12 @@ fn escape_byte(cx: &mut dyn Context, op: LikeOp, escape: &Expr) -> Result<u8> {
 }
 
 fn match_each(input: &Input<'_>, op: LikeOp, escape: Option<u8>) -> Result<Column> {
-    let mut compiled = HashMap::new();
+    let mut compiled = Compiled::default();
     let matched = per_row!(input, (text: Option<&[u8]>, pattern: Option<&[u8]>) -> Result<bool> {
         let (Some(text), Some(pattern)) = (text, pattern) else {
             return Ok(false);
         };
-        if !compiled.contains_key(pattern) {
-            if compiled.len() == CACHED_PATTERNS {
-                crate::interrupt::check()?;
-                compiled.clear();
-            }
-            compiled.insert(pattern, Matcher::new(op, pattern, escape)?);
-        }
-        Ok(compiled[pattern].matches(text))
+        Ok(compiled.get(pattern, |pattern| Matcher::new(op, pattern, escape))?.matches(text))
     })?;
     Ok(pass_nulls(matched, input.args))
 }
@@ -110,26 +108,12 @@ enum Token {
 
 impl Matcher {
     fn new(op: LikeOp, pattern: &[u8], escape: Option<u8>) -> Result<Self> {
-        let source = match op {
-            LikeOp::Regexp | LikeOp::Match => {
-                let Ok(source) = str::from_utf8(pattern) else {
-                    bail!("a regular expression must be valid UTF-8");
-                };
-                // Compiled alone first, so that a stray bracket cannot close the group around it.
-                let search = compile(source)?;
-                if op == LikeOp::Regexp {
-                    return Ok(Self::Regex(search));
-                }
-                format!("^(?:{source})$")
-            }
-            LikeOp::Ilike => format!("(?is)^{}$", regex_source(&tokens(pattern, escape)?)),
-            LikeOp::Like => match tokens(pattern, escape)? {
-                tokens if tokens.contains(&Token::AnyCharacter) => {
-                    format!("(?s)^{}$", regex_source(&tokens))
-                }
-                tokens => return Ok(Self::pieces(&tokens)),
-            },
-        };
+        let tokens = tokens(pattern, escape)?;
+        if op == LikeOp::Like && !tokens.contains(&Token::AnyCharacter) {
+            return Ok(Self::pieces(&tokens));
+        }
+        let flags = if op == LikeOp::Ilike { "is" } else { "s" };
+        let source = format!("(?{flags})^{}$", regex_source(&tokens));
         compile(&source).map(Self::Regex)
     }
 

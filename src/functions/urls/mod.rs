@@ -1,0 +1,7 @@
+//! The Url module. Only `Parse` and `Normalize` validate; the others cut any text at delimiters.
+
+pub mod domains;
+pub mod parse;
+pub mod parts;
+pub mod punycode;
+pub mod query;
