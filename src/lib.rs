@@ -12,6 +12,7 @@ pub mod interrupt;
 pub mod plan;
 pub mod script;
 pub mod shell;
+pub mod storage;
 pub mod syntax;
 pub mod types;
 

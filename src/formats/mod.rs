@@ -1,16 +1,29 @@
 //! One codec per format, shared by tables, results and pipes.
 
+mod arrow;
+mod batches;
+mod chain;
+mod columnar;
 mod compression;
 pub mod delimited;
 pub mod display;
+pub mod file;
 pub mod json;
+mod location;
 mod memory;
+mod names;
 pub mod output;
+pub mod parallel;
+pub mod parquet;
 mod table;
 mod text;
 pub mod view;
 pub mod yson;
 
+use batches::Regrouper;
+pub use batches::{batch_bytes, copy};
+pub use chain::Chain;
 pub use compression::Compression;
+pub use location::Location;
 pub use memory::{MemoryTable, PIECE_ROWS};
 pub use table::{Encoder, Inference, Job, Jobs, Piece, ReadOptions, Table};

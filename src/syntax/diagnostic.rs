@@ -157,10 +157,7 @@ impl fmt::Display for Diagnostic {
 impl std::error::Error for Diagnostic {}
 
 /// The candidate fewest edits from `name`, ignoring case and allowing one edit in three letters.
-pub(super) fn nearest<T: AsRef<str>>(
-    name: &str,
-    candidates: impl IntoIterator<Item = T>,
-) -> Option<T> {
+pub fn nearest<T: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     // Edit distance is quadratic, and nobody mistypes a name this long.
     const LONGEST: usize = 256;
     if name.len() > LONGEST {

@@ -16,7 +16,7 @@ mod span;
 mod tests;
 mod token;
 
-pub use diagnostic::{Diagnostic, Kind, Result};
+pub use diagnostic::{Diagnostic, Kind, Result, nearest};
 pub use keyword::Keyword;
 pub use lexer::tokenize;
 pub use parser::{MAX_HEIGHT, MAX_NESTING, is_complete, parse_script, parse_type};

@@ -10,10 +10,13 @@ mod value;
 use std::sync::Arc;
 
 pub use conversion::common_type;
+use serde::{Deserialize, Serialize};
 pub use value::Value;
 
 /// The type of an expression or a column. Cloning is cheap.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// Stored tables spell their types by the names of these variants and fields.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     /// The type of the literal `NULL`.
     Null,
@@ -77,13 +80,15 @@ pub enum Type {
     Variant(Arc<Type>),
     Tagged(Arc<Type>, Arc<str>),
     Resource(Arc<str>),
+    #[serde(skip)]
     Callable(Arc<Signature>),
 }
 
 /// A member of a struct, or a column of a table.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Member {
     pub name: Arc<str>,
+    #[serde(rename = "type")]
     pub ty: Type,
 }
 

@@ -1,11 +1,11 @@
 //! Works out from the start of a file how it is delimited and what its columns are called.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Separator;
 use super::grid::{self, Padding, between_quotes, unquote, without_returns};
 use super::split::Delimiters;
+use crate::formats::names::distinct_names;
 use crate::formats::text::{Fault, Head, check_encoding};
 
 /// Of two separators that fit a file equally, the later wins: text holds commas more often.
@@ -85,7 +85,7 @@ impl Dialect {
             } else {
                 Padding::None
             },
-            names: distinct_names(header.clone().map(cell)),
+            names: column_names(header.clone().map(cell)),
             body_start: split.starts[header.end] as usize,
             quotes_all: (0..first_row_end).all(|at| between_quotes(cell(at)).is_some()),
         })
@@ -141,28 +141,9 @@ fn choose_separator(text: &[u8], line_break: u8, usual: Separator) -> u8 {
     best.map_or(usual, |(_, separator)| separator)
 }
 
-/// Names an unnamed column by its position, and numbers a repeated name. A name that the file
-/// itself uses is never given to another column.
-fn distinct_names<'t>(header: impl Iterator<Item = &'t [u8]>) -> Vec<Arc<str>> {
+fn column_names<'t>(header: impl Iterator<Item = &'t [u8]>) -> Vec<Arc<str>> {
     let mut scratch = Vec::new();
     let name =
         |cell: &[u8]| String::from_utf8_lossy(unquote(cell.trim_ascii(), &mut scratch)).into();
-    let written: Vec<Arc<str>> = header.map(name).collect();
-    let mut taken: HashSet<Arc<str>> = written.iter().cloned().collect();
-    let (mut seen, mut last_numbers) = (HashSet::new(), HashMap::new());
-    let distinct = |(position, name): (usize, Arc<str>)| {
-        let stem = match &*name {
-            "" => format!("column{position}").into(),
-            _ if seen.insert(name.clone()) => return name,
-            _ => name,
-        };
-        let number: &mut usize = last_numbers.entry(stem.clone()).or_default();
-        let mut candidate = stem.clone();
-        while !taken.insert(candidate.clone()) {
-            *number += 1;
-            candidate = format!("{stem}_{number}").into();
-        }
-        candidate
-    };
-    written.into_iter().enumerate().map(distinct).collect()
+    distinct_names(header.map(name).collect())
 }

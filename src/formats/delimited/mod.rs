@@ -7,20 +7,20 @@ mod split;
 mod tests;
 
 use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use dialect::Dialect;
-use grid::{Grid, between_quotes, unquote};
+use grid::{Grid, Padding, between_quotes, unquote};
 
 use super::text::kinds::{Kind, Kinds};
 use super::text::{
-    self, Chunk, Fault, Field, Reading, Shape, Sizes, Source, Survey, Syntax, declared, strings,
+    self, Chunk, Fault, Field, Head, Reading, Shape, Sizes, Source, Survey, Syntax, declared,
+    strings,
 };
-use super::{Encoder, ReadOptions, Table, json};
-use crate::Result;
+use super::{Encoder, Location, ReadOptions, Table, json};
 use crate::columns::{Batch, Column};
 use crate::types::{Member, Type, Value};
+use crate::{Diagnostic, Result};
 
 const LONGEST_HEADER: usize = 4 << 20;
 
@@ -40,26 +40,57 @@ impl Separator {
     }
 }
 
-pub fn open(path: &Path, separator: Separator, options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    open_in(Sizes::USUAL, path, separator, options)
+pub fn open(
+    file: &Location,
+    separator: Separator,
+    options: &ReadOptions,
+) -> Result<Arc<dyn Table>> {
+    open_in(Sizes::USUAL, file, separator, options)
 }
 
 fn open_in(
     sizes: Sizes,
-    path: &Path,
+    file: &Location,
     separator: Separator,
     options: &ReadOptions,
 ) -> Result<Arc<dyn Table>> {
-    let (source, mut head) = Source::open(path, Sizes::USUAL.sample)?;
+    let (source, head, dialect) = detect(file, separator)?;
+    text::open(source, &head, dialect, options, sizes)
+}
+
+fn detect(file: &Location, separator: Separator) -> Result<(Source, Head, Dialect)> {
+    let (source, mut head) = Source::open(file, Sizes::USUAL.sample)?;
     let mut dialect = Dialect::detect(&head, separator);
     if let Ok(None) = dialect {
         head = source.head(LONGEST_HEADER)?;
         dialect = Dialect::detect(&head, separator);
     }
     match dialect.and_then(|dialect| dialect.ok_or_else(long_header)) {
-        Ok(dialect) => text::open(source, &head, dialect, options, sizes),
+        Ok(dialect) => Ok((source, head, dialect)),
         Err(fault) => Err(source.locate(fault, b'\n')),
     }
+}
+
+/// The columns of a file, as text, provided that rows can be added to it as we write them.
+pub fn columns_to_extend(file: &Location, separator: Separator) -> Result<Vec<Member>> {
+    let (
+        _,
+        _,
+        Dialect {
+            delimiters,
+            padding,
+            names,
+            ..
+        },
+    ) = detect(file, separator)?;
+    let is_ours = (delimiters.separator, delimiters.line_break) == (separator.byte(), b'\n');
+    if !is_ours || (names.len() > 1 && matches!(padding, Padding::Space)) {
+        let error =
+            Diagnostic::unsupported("adding rows to a file that is delimited in another way");
+        return Err(error.hint("rewrite the whole file, with INSERT INTO ... WITH TRUNCATE"));
+    }
+    let column = |name| Member::new(name, Type::String.optional());
+    Ok(names.into_iter().map(column).collect())
 }
 
 /// Passes on the rows of `input`, which have the given columns, as they arrive.

@@ -9,7 +9,6 @@ mod typed;
 mod yson;
 
 use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use members::{Keys, Members};
@@ -21,7 +20,7 @@ pub use typed::parse_value;
 use super::text::{
     self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Reading, Sizes, Source, Survey, Syntax,
 };
-use super::{Encoder, ReadOptions, Table};
+use super::{Encoder, Location, ReadOptions, Table};
 use crate::Result;
 use crate::columns::Batch;
 use crate::types::Member;
@@ -39,12 +38,12 @@ enum Framing {
     Array,
 }
 
-pub fn open(path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    open_in(Sizes::USUAL, path, options)
+pub fn open(file: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    open_in(Sizes::USUAL, file, options)
 }
 
-fn open_in(sizes: Sizes, path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    let (source, head) = Source::open(path, Sizes::USUAL.sample)?;
+fn open_in(sizes: Sizes, file: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    let (source, head) = Source::open(file, Sizes::USUAL.sample)?;
     text::open(source, &head, Records::detect(&head), options, sizes)
 }
 

@@ -14,6 +14,8 @@ use std::io::Write;
 pub use table::preview;
 
 use super::Encoder;
+use super::delimited::Separator;
+use super::file::Text;
 use super::yson::{self, Style};
 use crate::types::Member;
 pub(super) use stream::Notation;
@@ -61,5 +63,27 @@ pub fn encoder(format: Format, out: Box<dyn Write + Send>, columns: &[Member]) -
         Format::BinaryYson => stream::encoder(yson::Rows(Style::Binary), out, columns),
         Format::PrettyYson => stream::encoder(yson::Rows(Style::Pretty), out, columns),
         Format::YqlJson => stream::encoder(yql_json::YqlJson, out, columns),
+    }
+}
+
+/// Goes on with a file that has its header and `rows` rows. The document stays open unless the
+/// encoder is finished.
+pub(super) fn continuation(
+    text: Text,
+    out: Box<dyn Write + Send>,
+    columns: &[Member],
+    rows: u64,
+) -> Box<dyn Encoder> {
+    use stream::continuation;
+    match text {
+        Text::Delimited(Separator::Comma) => {
+            continuation(delimited::Delimited::<b','>, out, columns, rows)
+        }
+        Text::Delimited(Separator::Tab) => {
+            continuation(delimited::Delimited::<b'\t'>, out, columns, rows)
+        }
+        Text::Json => continuation(json::Array(json::Lines::new(columns)), out, columns, rows),
+        Text::JsonLines => continuation(json::Lines::new(columns), out, columns, rows),
+        Text::Yson => continuation(yson::Rows(Style::Text), out, columns, rows),
     }
 }

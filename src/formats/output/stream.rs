@@ -32,13 +32,19 @@ pub fn encoder(
     let mut header = Vec::new();
     notation.header(columns, &mut header);
     Box::new(Stream {
-        notation,
-        columns: columns.to_vec(),
-        sink: Sink::new(out),
         header,
-        rows: 0,
-        buffers: Vec::new(),
+        ..Stream::after(0, notation, out, columns)
     })
+}
+
+/// Goes on with a document that has its header and `rows` rows.
+pub fn continuation(
+    notation: impl Notation,
+    out: Box<dyn Write + Send>,
+    columns: &[Member],
+    rows: u64,
+) -> Box<dyn Encoder> {
+    Box::new(Stream::after(rows, notation, out, columns))
 }
 
 struct Stream<N> {
@@ -52,6 +58,17 @@ struct Stream<N> {
 }
 
 impl<N: Notation> Stream<N> {
+    fn after(rows: u64, notation: N, out: Box<dyn Write + Send>, columns: &[Member]) -> Self {
+        Self {
+            notation,
+            columns: columns.to_vec(),
+            sink: Sink::new(out),
+            header: Vec::new(),
+            rows,
+            buffers: Vec::new(),
+        }
+    }
+
     /// Encodes at most a few tasks' rows for each thread, and writes them in order.
     fn write_round(&mut self, batch: &Batch, task_rows: usize) -> Result<()> {
         let (notation, columns, before) = (&self.notation, &self.columns, self.rows);

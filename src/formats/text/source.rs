@@ -1,31 +1,25 @@
 //! Gets at the text of a file, through its compression and its byte order mark.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use memmap2::Mmap;
 
 use super::Fault;
-use crate::formats::Compression;
+use crate::formats::location::Stamp;
+use crate::formats::{Compression, Location};
 use crate::{Diagnostic, Result, bail};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A text file as it was when first opened. It holds no descriptor.
 pub struct Source {
-    path: PathBuf,
+    location: Location,
     stamp: Stamp,
     compression: Compression,
     encoding: &'static Encoding,
-}
-
-#[derive(PartialEq)]
-struct Stamp {
-    size: u64,
-    modified: Option<SystemTime>,
 }
 
 /// The start of a file's text.
@@ -37,15 +31,11 @@ pub struct Head {
 
 impl Source {
     /// Opens a file, and reads about `length` bytes of its text.
-    pub fn open(path: &Path, length: usize) -> Result<(Self, Head)> {
-        let metadata = path.metadata().map_err(|e| Diagnostic::io(path, e))?;
-        if !metadata.is_file() {
-            bail!("{}: a table must be a regular file", path.display());
-        }
+    pub fn open(location: &Location, length: usize) -> Result<(Self, Head)> {
         let mut source = Self {
-            path: path.into(),
-            stamp: Stamp::of(&metadata),
-            compression: Compression::of_path(path),
+            location: location.clone(),
+            stamp: location.open()?.1,
+            compression: Compression::of_path(location.path()),
             encoding: UTF_8,
         };
         let mut head = source.head(length)?;
@@ -77,12 +67,12 @@ impl Source {
         let map = unsafe { Mmap::map(&self.file()?) }.map_err(|e| self.io_error(e))?;
         match map.len() == self.size() {
             true => Ok(map),
-            false => Err(self.changed()),
+            false => Err(self.location.changed()),
         }
     }
 
     /// The text, in UTF-8.
-    pub(super) fn reader(&self) -> Result<Box<dyn Read + Send>> {
+    pub fn reader(&self) -> Result<Box<dyn Read + Send>> {
         let file = self.file()?.take(self.stamp.size);
         let mut reader: Box<dyn Read + Send> = match self.compression {
             _ if self.stamp.size == 0 => Box::new(file),
@@ -97,7 +87,7 @@ impl Source {
         self.read_more(&mut reader, usize::MAX, &mut bytes)?;
         let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(&bytes)
         else {
-            let (path, name) = (self.path.display(), encoding.name());
+            let (path, name) = (self.path().display(), encoding.name());
             bail!("{path}: the text is not valid in its encoding, {name}");
         };
         Ok(Box::new(Cursor::new(text.into_owned())))
@@ -131,7 +121,7 @@ impl Source {
         };
         match count_breaks() {
             Ok(breaks) => {
-                let place = format!("{}, line {}", self.path.display(), breaks + 1);
+                let place = format!("{}, line {}", self.path().display(), breaks + 1);
                 fault.error.context(place)
             }
             Err(error) => error,
@@ -139,37 +129,20 @@ impl Source {
     }
 
     pub(super) fn path(&self) -> &Path {
-        &self.path
+        self.location.path()
     }
 
     fn file(&self) -> Result<File> {
-        let file = File::open(&self.path).map_err(|error| self.io_error(error))?;
-        let metadata = file.metadata().map_err(|error| self.io_error(error))?;
-        match Stamp::of(&metadata) == self.stamp {
-            true => Ok(file),
-            false => Err(self.changed()),
-        }
-    }
-
-    fn changed(&self) -> Diagnostic {
-        Diagnostic::invalid("the file changed while the script was running")
-            .context(self.path.display())
+        self.location.reopen(self.stamp)
     }
 
     fn io_error(&self, error: io::Error) -> Diagnostic {
         let is_damage = self.compression != Compression::None && error.raw_os_error().is_none();
         match is_damage {
             true => Diagnostic::invalid(format!("cannot decompress the file: {error}"))
-                .context(self.path.display()),
-            false => Diagnostic::io(&self.path, error),
+                .context(self.path().display()),
+            false => Diagnostic::io(self.path(), error),
         }
-    }
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        let (size, modified) = (metadata.len(), metadata.modified().ok());
-        Self { size, modified }
     }
 }
 

@@ -1,17 +1,16 @@
 //! Reads a text in every way that the readers offer, and checks that all agree.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use proptest::test_runner::{Config, RngSeed};
 
 use super::Sizes;
 use crate::Result;
-use crate::formats::{Inference, ReadOptions, Table, display};
+use crate::formats::{Inference, Location, ReadOptions, Table, display};
 use crate::syntax::Kind;
 use crate::types::Member;
 
-pub type Open = fn(Sizes, &Path, &ReadOptions) -> Result<Arc<dyn Table>>;
+pub type Open = fn(Sizes, &Location, &ReadOptions) -> Result<Arc<dyn Table>>;
 
 /// A file for a reader, which is removed when this is dropped.
 pub struct TestFile {
@@ -37,7 +36,7 @@ impl TestFile {
             inference,
             declared: self.declared.clone(),
         };
-        (self.open)(sizes, self.file.path(), &options)
+        (self.open)(sizes, &Location::new(self.file.path()), &options)
     }
 
     /// The columns and the rows, a line each, or the error without the file's name.

@@ -1,7 +1,6 @@
 //! Reads a run of YSON maps as a table.
 
 use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::decode::Record;
@@ -12,16 +11,20 @@ use crate::columns::Batch;
 use crate::formats::text::{
     self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Sizes, Source, Survey, Syntax,
 };
-use crate::formats::{Encoder, Inference, ReadOptions, Table};
+use crate::formats::{Encoder, Inference, Location, ReadOptions, Table};
 use crate::types::Member;
 
 /// Opens a file. The column types always come from all its rows.
-pub fn open(path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    open_in(Sizes::USUAL, path, options)
+pub fn open(file: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    open_in(Sizes::USUAL, file, options)
 }
 
-pub(super) fn open_in(sizes: Sizes, path: &Path, options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    let (source, head) = Source::open(path, Sizes::USUAL.sample)?;
+pub(super) fn open_in(
+    sizes: Sizes,
+    file: &Location,
+    options: &ReadOptions,
+) -> Result<Arc<dyn Table>> {
+    let (source, head) = Source::open(file, Sizes::USUAL.sample)?;
     let options = ReadOptions {
         inference: Inference::Full,
         ..options.clone()

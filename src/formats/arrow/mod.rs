@@ -1,0 +1,7 @@
+//! Arrow IPC files, also known as Feather 2.
+
+mod table;
+mod writer;
+
+pub use table::open;
+pub use writer::Writer;

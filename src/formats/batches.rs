@@ -1,0 +1,93 @@
+//! Measures batches, cuts them to the size that files hold, and copies them between tables.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Encoder, Job, PIECE_ROWS, Table};
+use crate::columns::{Batch, Column, Layout, with_native};
+use crate::{Result, interrupt};
+
+const GROUP_ROWS: usize = 2 * PIECE_ROWS;
+const GROUP_BYTES: usize = 64 << 20;
+
+/// About how much memory the rows take when they share it with no others.
+pub fn batch_bytes(batch: &Batch) -> usize {
+    batch.columns.iter().map(column_bytes).sum()
+}
+
+fn column_bytes(column: &Column) -> usize {
+    let rows = column.len();
+    match column.layout() {
+        Layout::Bytes => 16 * rows + column.bytes().total_bytes_len(),
+        Layout::List(_) => 8 * rows + column_bytes(column.lists().items()),
+        Layout::Fields(_) => column.fields().iter().map(column_bytes).sum(),
+        layout => with_native!(layout, T => size_of::<T>() * rows, _ => rows.div_ceil(8)),
+    }
+}
+
+/// Gathers rows into groups that are each read as one piece.
+#[derive(Default)]
+pub(super) struct Regrouper {
+    parts: Vec<Batch>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Regrouper {
+    /// Adds rows, and gives the groups that they complete.
+    pub fn push(&mut self, batch: &Batch) -> Vec<Vec<Batch>> {
+        let (mut groups, mut start) = (Vec::new(), 0);
+        while start < batch.rows {
+            let mut rows = (batch.rows - start).min(GROUP_ROWS - self.rows);
+            let (part, bytes) = loop {
+                let part = batch.slice(start, rows);
+                match batch_bytes(&part) {
+                    bytes if bytes <= GROUP_BYTES || rows == 1 => break (part, bytes),
+                    _ => rows /= 2,
+                }
+            };
+            // A few rows that wait must not keep all the strings that they were picked from.
+            let compacted = |column: &Column| {
+                if rows < PIECE_ROWS / 8 {
+                    column.clone().compacted()
+                } else {
+                    column.clone()
+                }
+            };
+            self.parts.push(Batch {
+                rows,
+                columns: part.columns.iter().map(compacted).collect(),
+            });
+            (start, self.rows, self.bytes) = (start + rows, self.rows + rows, self.bytes + bytes);
+            if self.rows == GROUP_ROWS || self.bytes >= GROUP_BYTES / 2 {
+                groups.extend(self.take());
+            }
+        }
+        groups
+    }
+
+    /// The rows that wait, if there are any.
+    pub fn take(&mut self) -> Option<Vec<Batch>> {
+        Some(std::mem::take(self).parts).filter(|parts| !parts.is_empty())
+    }
+}
+
+/// Writes all rows of a table in order, decoding one piece on each thread at a time.
+pub fn copy(table: Arc<dyn Table>, out: &mut dyn Encoder) -> Result<()> {
+    let width = table.columns().len();
+    let decode = |job: Result<Job>| {
+        let piece = job?()?;
+        let columns = (0..width).map(|column| piece.column(column, None));
+        let (rows, columns) = (piece.rows(), columns.collect::<Result<_>>()?);
+        Ok(Batch { rows, columns })
+    };
+    let mut jobs = table.scan(&Vec::from_iter(0..width))?.peekable();
+    while jobs.peek().is_some() {
+        interrupt::check()?;
+        let round: Vec<_> = jobs.by_ref().take(rayon::current_num_threads()).collect();
+        let batches: Result<Vec<_>> = round.into_par_iter().map(decode).collect();
+        batches?.iter().try_for_each(|batch| out.write(batch))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,303 @@
+//! Publishes a transaction: checks it for conflicts, writes its journal, and applies that.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::draft::{Draft, Start};
+use super::journal::{Change, Journal, Step};
+use super::manifest::{self, MANIFEST_NAME, Manifest};
+use super::place::{Place, Version};
+use super::snapshot::Input;
+use super::staging::Staging;
+use super::store::Store;
+use super::{Snapshot, TablePath, disk};
+use crate::formats::file::{Format, Text};
+use crate::formats::parquet::Seal;
+use crate::formats::{Location, parallel};
+use crate::types::Member;
+use crate::{Diagnostic, Result, bail, interrupt};
+
+/// A draft with all of its rows on disk.
+enum Staged {
+    Chunks(Vec<(PathBuf, Seal)>),
+    File(PathBuf, Format),
+}
+
+/// Works out the steps that turn the tree as it is now into what the transaction wants.
+struct Planner<'a> {
+    staging: &'a Staging,
+    device: u64,
+    steps: Vec<Step>,
+    /// The folders that are known to take new names, or that a step makes.
+    ready: HashSet<PathBuf>,
+    /// What must be durable before the commit is.
+    unsynced: Vec<PathBuf>,
+}
+
+pub fn publish(snapshot: &Snapshot, staging: &Staging) -> Result<Option<Diagnostic>> {
+    let (store, folder) = (&staging.store, staging.folder()?);
+    // Whatever takes long is done before other writers are locked out.
+    let drafts: Vec<_> = snapshot.drafts.iter().filter_map(|(_, d)| d).collect();
+    let staged = parallel::map(&drafts, |draft| stage(draft))?;
+    disk::sync(&staged.iter().flat_map(Staged::files).collect::<Vec<_>>())?;
+
+    let lock = store.lock()?;
+    let number = store.recover(&lock)? + 1;
+    let mut planner = Planner::new(staging, &folder)?;
+    let inputs = std::mem::take(&mut *snapshot.shared.inputs.lock());
+    for (path, input) in &inputs {
+        match snapshot.drafts.get(path) {
+            Some(None) => planner.drop_table(&input.place, check_unchanged(input)?)?,
+            Some(Some(draft)) if draft.base().is_none() => drop(check_unchanged(input)?),
+            _ if path.starts_with(&store.top) => check_only_extended(input)?,
+            _ => {}
+        }
+    }
+    for (draft, staged) in drafts.iter().zip(staged) {
+        match staged {
+            Staged::Chunks(chunks) => planner.write_table(draft, chunks)?,
+            Staged::File(file, format) => planner.write_file(draft, file, format)?,
+        }
+    }
+
+    let (journal, mut unsynced) = (Journal::new(planner.steps), planner.unsynced);
+    unsynced.extend([journal.write(&folder)?, folder.clone()]);
+    if number == 1 {
+        unsynced.extend([store.folder(), store.top.clone()]);
+    }
+    disk::sync(&unsynced)?;
+    interrupt::check()?;
+    // This one rename is the commit.
+    disk::rename(&folder, &store.commit(number))?;
+    Ok(journal.apply(store, number, &lock).err().map(|cause| {
+        let message = format!("the changes are committed, but not yet all in place: {cause}");
+        Diagnostic::warning(message).hint("yql reads them already, and its next run moves them")
+    }))
+}
+
+fn stage(draft: &Draft) -> Result<Staged> {
+    interrupt::check()?;
+    if let Some(format) = draft.place.format {
+        return Ok(Staged::File(draft.file(format)?, format));
+    }
+    let chunks = match draft.parts.is_empty() && draft.base().is_none() {
+        // An empty chunk shows other tools the columns.
+        true => (draft.staging.write_chunk(&draft.columns, [])).map(|chunk| vec![chunk]),
+        false => draft.parts.to_chunks(&draft.staging),
+    };
+    let context = |e: Diagnostic| e.context(format_args!("cannot write `{}`", draft.name));
+    chunks.map(Staged::Chunks).map_err(context)
+}
+
+impl Staged {
+    fn files(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Chunks(chunks) => chunks.iter().map(|(path, _)| path.clone()).collect(),
+            Self::File(path, _) => vec![path.clone()],
+        }
+    }
+}
+
+/// For a table that the script replaces: even rows that were only added would be lost.
+fn check_unchanged(input: &Input) -> Result<Option<Version>> {
+    match input.place.latest_version()? {
+        latest if latest == input.version => Ok(latest),
+        latest => Err(change_of(input, latest.as_ref())),
+    }
+}
+
+fn check_only_extended(input: &Input) -> Result<()> {
+    match (input.place.latest_version()?, &input.version) {
+        (Some(now), Some(then)) if now.extends(then) => Ok(()),
+        (latest, version) if latest == *version => Ok(()),
+        (latest, _) => Err(change_of(input, latest.as_ref())),
+    }
+}
+
+fn change_of(input: &Input, latest: Option<&Version>) -> Diagnostic {
+    let change = match (latest, &input.version) {
+        (None, _) => "dropped",
+        (_, None) => "created",
+        (Some(now), Some(then)) if now.extends(then) => "appended to",
+        _ => "rewritten",
+    };
+    conflict(&input.name, change)
+}
+
+fn conflict(name: &TablePath, change: &str) -> Diagnostic {
+    let message = format!("conflict: the table `{name}` was {change} while this script ran");
+    Diagnostic::invalid(message).hint("nothing was written; run the script again")
+}
+
+fn same_columns(a: &[Member], b: &[Member]) -> bool {
+    a == b || HashSet::<&Member>::from_iter(a) == HashSet::from_iter(b)
+}
+
+impl<'a> Planner<'a> {
+    fn new(staging: &'a Staging, folder: &Path) -> Result<Self> {
+        let facts = fs::metadata(folder).map_err(|e| Diagnostic::io(folder, e))?;
+        Ok(Self {
+            staging,
+            device: facts.dev(),
+            steps: Vec::new(),
+            ready: HashSet::new(),
+            unsynced: Vec::new(),
+        })
+    }
+
+    fn write_table(&mut self, draft: &Draft, chunks: Vec<(PathBuf, Seal)>) -> Result<()> {
+        let place = &draft.place;
+        let latest = place.latest_version()?;
+        let latest = latest.as_ref().and_then(Version::manifest);
+        let is_occupied = || fs::read_dir(&place.path).is_ok_and(|mut all| all.next().is_some());
+        if latest.is_none() && is_occupied() {
+            bail!("cannot write `{}`: it is a folder, not a table", draft.name);
+        }
+        let mut manifest = Manifest::new(draft.columns.to_vec());
+        manifest.sorted_by.clone_from(&draft.sorted_by);
+        match (latest, &draft.start) {
+            (None, _) => {}
+            (Some(latest), Start::Afresh) => manifest.attributes.clone_from(&latest.attributes),
+            (Some(latest), _) if !same_columns(&latest.columns, &draft.columns) => {
+                return Err(conflict(&draft.name, "given other columns"));
+            }
+            (Some(_), _) if draft.parts.is_empty() => return Ok(()),
+            (Some(latest), _) => {
+                manifest = latest.clone();
+                manifest.sorted_by.clear();
+                manifest.chunks.retain(|chunk| chunk.seal.rows > 0);
+            }
+        }
+        self.prepare_parents(place)?;
+        self.prepare_folder(&place.path)?;
+        for (staged, seal) in chunks {
+            self.put(&staged, &place.path.join(&manifest.add_chunk(seal).file))?;
+        }
+        let staged = self.staging.new_file(Format::plain(Text::Json))?;
+        disk::write(&staged, &manifest::to_json(&manifest)?)?;
+        self.put(&staged, &place.main_file())?;
+        self.unsynced.push(staged);
+        let kept: HashSet<_> = manifest.chunks.iter().map(|chunk| &chunk.file).collect();
+        let old = latest.into_iter().flat_map(|latest| &latest.chunks);
+        for chunk in old.filter(|chunk| !kept.contains(&chunk.file)) {
+            self.remove(&place.path.join(&chunk.file));
+        }
+        Ok(())
+    }
+
+    fn write_file(&mut self, draft: &Draft, mut staged: PathBuf, format: Format) -> Result<()> {
+        let place = &draft.place;
+        let latest = place.latest_version()?;
+        match &draft.start {
+            Start::After(base) if *base != latest => {
+                // Another append came first, so ours is made again on top of it.
+                let current = latest.map(|_| Location::new(place.path.clone()));
+                let fixed = current.as_ref().map(|file| format.fixed_columns(file));
+                let fixed = fixed.transpose()?.unwrap_or_default();
+                let fits = format.accepts(&fixed, &draft.columns);
+                if !fits || draft.parts.leading_file().is_some() {
+                    return Err(conflict(&draft.name, "rewritten"));
+                }
+                staged = draft.file_after(current.as_ref(), format)?;
+                self.unsynced.push(staged.clone());
+            }
+            Start::After(Some(_)) if draft.parts.is_empty() => return Ok(()),
+            _ => {}
+        }
+        self.prepare_parents(place)?;
+        self.put(&staged, &place.path)
+    }
+
+    fn drop_table(&mut self, place: &Place, latest: Option<Version>) -> Result<()> {
+        let Some(latest) = latest else {
+            return Ok(());
+        };
+        self.prepare_parents(place)?;
+        self.remove(&place.main_file());
+        if let Some(manifest) = latest.manifest() {
+            self.prepare_folder(&place.path)?;
+            for chunk in &manifest.chunks {
+                self.remove(&place.path.join(&chunk.file));
+            }
+            self.step(&place.path, Change::RemoveFolder);
+        }
+        Ok(())
+    }
+
+    /// Finds now, while the commit can still be refused, whatever would stop its steps.
+    fn prepare_parents(&mut self, place: &Place) -> Result<()> {
+        let top = &self.staging.store.top;
+        let parents = place.parent.path.ancestors();
+        let unseen =
+            parents.take_while(|path| path.starts_with(top) && !self.ready.contains(*path));
+        for parent in Vec::from_iter(unseen).into_iter().rev() {
+            let is_table = disk::inspect(&parent.join(MANIFEST_NAME))?.is_some();
+            if is_table || (parent != top && Store::at(parent).is_some()) {
+                let parent = parent.display();
+                bail!("conflict: {parent} became a table or got a store while this script ran");
+            }
+            if parent == place.parent.path || disk::inspect(parent)?.is_none() {
+                self.prepare_folder(parent)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare_folder(&mut self, path: &Path) -> Result<()> {
+        if !self.ready.insert(path.to_owned()) {
+            return Ok(());
+        }
+        match disk::inspect(path)? {
+            Some(found) if !found.is_dir() => bail!("{}: this is not a folder", path.display()),
+            Some(found) if found.dev() != self.device => {
+                let (path, store) = (path.display(), self.staging.store.folder());
+                let message = format!("{path} is on another device than {}", store.display());
+                let hint = "make that device's folder the root, with --root";
+                Err(Diagnostic::invalid(message).hint(hint))
+            }
+            Some(_) => disk::check_writable(path),
+            None => {
+                path.parent().map_or(Ok(()), |up| self.prepare_folder(up))?;
+                self.step(path, Change::MakeFolder);
+                Ok(())
+            }
+        }
+    }
+
+    fn put(&mut self, staged: &Path, path: &Path) -> Result<()> {
+        let retired = match disk::inspect(path)? {
+            None => None,
+            Some(found) if found.is_file() => {
+                let retired = self.retired_name(path);
+                disk::link(path, &staged.with_file_name(&retired))?;
+                // File systems without modes refuse this, and lose nothing by it.
+                fs::set_permissions(staged, found.permissions()).ok();
+                Some(retired)
+            }
+            Some(_) => bail!("{}: this is not a plain file", path.display()),
+        };
+        let staged = staged.file_name().unwrap_or_default();
+        let staged = staged.to_string_lossy().into_owned();
+        self.step(path, Change::Put { staged, retired });
+        Ok(())
+    }
+
+    fn remove(&mut self, path: &Path) {
+        let retired = self.retired_name(path);
+        self.step(path, Change::Remove { retired });
+    }
+
+    /// A name for the next step's old file, with the extension that its readers go by.
+    fn retired_name(&self, path: &Path) -> String {
+        let extension = path.extension().unwrap_or_default().display();
+        format!("retired-{}.{extension}", self.steps.len())
+    }
+
+    fn step(&mut self, path: &Path, change: Change) {
+        let path = path.strip_prefix(&self.staging.store.top).unwrap_or(path);
+        let path = path.to_owned();
+        self.steps.push(Step { path, change });
+    }
+}
