@@ -12,6 +12,7 @@ mod datetime;
 mod declare;
 mod dicts;
 mod digest;
+pub mod documents;
 pub mod elementwise;
 mod ip;
 pub mod lists;
@@ -95,6 +96,13 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Url: Punycode", urls::punycode::FUNCTIONS),
     ("Re2", patterns::re2::FUNCTIONS),
     ("Pire and Hyperscan", patterns::scanners::FUNCTIONS),
+    ("Yson: making nodes", documents::parsing::FUNCTIONS),
+    ("Yson: looking up", documents::lookups::FUNCTIONS),
+    ("Yson: converting", documents::conversions::FUNCTIONS),
+    ("Yson: inspecting", documents::inspection::FUNCTIONS),
+    ("Yson: serializing", documents::serializing::FUNCTIONS),
+    ("Yson: options", documents::options::FUNCTIONS),
+    ("Columns outside the schema", documents::weak_field::FUNCTIONS),
     ("Math", math::FUNCTIONS),
     ("Digest", digest::FUNCTIONS),
     ("Ip", ip::FUNCTIONS),

@@ -1,18 +1,22 @@
 //! Reads JSON lines, or one JSON array of objects, as a table.
 
+mod document;
 mod members;
 mod scan;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod typed;
+pub mod walk;
 mod yson;
 
 use std::io::Read;
 use std::sync::Arc;
 
+pub use document::{Characters, number, to_yson};
 use members::{Keys, Members};
 use scan::Scanner;
+pub use scan::{Form, unescape};
 use shape::{JsonShape, ObjectShape};
 pub(super) use typed::parse_plain;
 pub use typed::parse_value;

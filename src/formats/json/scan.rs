@@ -3,7 +3,7 @@
 use crate::formats::text::simd::Lanes;
 use crate::formats::text::{Fault, excerpt};
 
-/// How many arrays and objects may enclose a value.
+/// How many arrays and objects may enclose a value in a table.
 const DEEPEST: usize = 64;
 
 /// A position in a text.
@@ -11,6 +11,7 @@ pub struct Scanner<'t> {
     text: &'t [u8],
     pub at: usize,
     depth: usize,
+    pub deepest: usize,
 }
 
 /// What a value is, which its first byte tells.
@@ -41,7 +42,12 @@ impl Form {
 impl<'t> Scanner<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         let (at, depth) = (0, 0);
-        Self { text, at, depth }
+        Self {
+            text,
+            at,
+            depth,
+            deepest: DEEPEST,
+        }
     }
 
     /// Skips blanks and gives the next byte.
@@ -134,8 +140,8 @@ impl<'t> Scanner<'t> {
         closer: u8,
         mut part: impl FnMut(&mut Self) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        if self.depth == DEEPEST {
-            let message = format!("the JSON is nested more than {DEEPEST} levels deep");
+        if self.depth == self.deepest {
+            let message = format!("the JSON is nested more than {} levels deep", self.deepest);
             return Err(Fault::new(self.at, message));
         }
         if self.take(closer) {

@@ -9,6 +9,7 @@ mod table;
 mod tests;
 mod yql_json;
 
+pub use json::write_string as write_json_string;
 use std::io::Write;
 
 pub use table::preview;

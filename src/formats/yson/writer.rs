@@ -146,15 +146,23 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Writes the parser's next value, in this writer's style.
-    pub fn copy(&mut self, parser: &mut Parser<'_>) -> Result<(), Error> {
-        match parser.start()? {
+    /// The opening of a container is no scalar, and writes nothing.
+    #[inline]
+    pub fn scalar(&mut self, token: &Token<'_>) {
+        match *token {
             Token::Entity => self.entity(),
             Token::Bool(value) => self.bool(value),
             Token::Int64(value) => self.int64(value),
             Token::Uint64(value) => self.uint64(value),
             Token::Double(value) => self.double(value),
-            Token::String(text) => self.string(&text),
+            Token::String(ref text) => self.string(text),
+            Token::List | Token::Map | Token::Attributes => {}
+        }
+    }
+
+    /// Writes the parser's next value, in this writer's style.
+    pub fn copy(&mut self, parser: &mut Parser<'_>) -> Result<(), Error> {
+        match parser.start()? {
             Token::List => {
                 self.begin_list();
                 while parser.next_item()? {
@@ -180,6 +188,7 @@ impl<'a> Writer<'a> {
                 self.end_attributes();
                 self.copy(parser)?;
             }
+            scalar => self.scalar(&scalar),
         }
         Ok(())
     }

@@ -25,17 +25,20 @@ pub fn convert(value: &Expr, to: &Type) -> Result<Expr> {
     if implicit::converts(from, to, value.as_constant()) {
         return coerce(value, to);
     }
-    convert_fields(value, to).ok_or_else(|| {
-        let error = expected(&to.to_string(), from);
-        if from.is_optional() && implicit::converts(from.required(), to, None) {
-            error
-                .hint("give the NULLs a value with `??`, or assert that there are none with Unwrap")
-        } else if from.required().is_data() && cast_between(from, to).is_some() {
-            error.hint(format!("use CAST(... AS {})", to.required()))
-        } else {
-            error
-        }
-    })
+    convert_fields(value, to)
+        .or_else(|| super::documents::implicit(value, to))
+        .ok_or_else(|| {
+            let error = expected(&to.to_string(), from);
+            if from.is_optional() && implicit::converts(from.required(), to, None) {
+                error.hint(
+                    "give the NULLs a value with `??`, or assert that there are none with Unwrap",
+                )
+            } else if from.required().is_data() && cast_between(from, to).is_some() {
+                error.hint(format!("use CAST(... AS {})", to.required()))
+            } else {
+                error
+            }
+        })
 }
 
 /// Converts a record that is built in place, so that the literals in it can adapt.
@@ -65,7 +68,7 @@ pub fn cast(value: &Expr, to: &Type) -> Result<Expr> {
     let to = match cast_between(value.ty(), to) {
         Some(Cast::Succeeds) => to.clone(),
         Some(Cast::MayFail) => to.clone().optional(),
-        None => return Err(no_cast(value.ty(), to)),
+        None => return super::documents::cast(value, to).ok_or_else(|| no_cast(value.ty(), to)),
     };
     let result = recasting("CAST", value, &to, Mode::Checked);
     // An integer literal would adapt to other types, and so undo the cast.

@@ -2,6 +2,8 @@
 
 mod variants;
 
+pub(super) use variants::wang;
+
 use std::hash::Hasher;
 
 use highway::{HighwayHash, HighwayHasher, Key};

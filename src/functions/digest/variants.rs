@@ -110,7 +110,7 @@ pub(super) fn int_hash_64(number: u64) -> u64 {
         .fold(salted, |hash, factor| stir(hash, factor, 33))
 }
 
-pub(super) fn wang(number: u64) -> u64 {
+pub fn wang(number: u64) -> u64 {
     let mut hash = Wrapping(number);
     hash += !(hash << 32);
     hash ^= hash >> 22;

@@ -11,4 +11,5 @@ mod syntax;
 mod translate;
 
 pub use pattern::{Compiled, Pattern};
-pub use syntax::{Dialect, Extent, Syntax};
+pub use searcher::Tester;
+pub use syntax::{Dialect, Encoding, Extent, Syntax};

@@ -294,7 +294,7 @@ pub enum JsonFunction {
     Query { wrapper: JsonWrapper },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum JsonWrapper {
     Without,
     Conditional,
