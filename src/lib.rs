@@ -9,6 +9,7 @@ pub mod engine;
 pub mod formats;
 pub mod functions;
 pub mod interrupt;
+pub mod operations;
 pub mod plan;
 pub mod script;
 pub mod shell;

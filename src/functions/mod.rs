@@ -25,7 +25,7 @@ mod short_bytes;
 mod strings;
 mod structs;
 mod term;
-mod types;
+pub mod types;
 mod unicode;
 mod urls;
 pub mod variants;

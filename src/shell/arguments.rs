@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::formats::delimited::Separator;
 use crate::formats::output::Format;
+use crate::operations::InputFormat;
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -20,7 +22,11 @@ Exit status: 0 on success, 1 for a failed script or command, 2 for bad usage, 13
 /// With no script it opens a prompt, or reads the script from a pipe.
 #[derive(Parser)]
 #[command(name = "yql", version, args_override_self = true, after_help = ENVIRONMENT)]
+#[command(disable_help_subcommand = true)]
 pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
     /// Scripts to run in order, as one transaction; `-` is standard input
     #[arg(value_name = "FILE.yql")]
     pub files: Vec<PathBuf>,
@@ -51,23 +57,51 @@ pub struct Arguments {
     pub stats: bool,
 }
 
+#[derive(Subcommand)]
+pub enum Command {
+    /// Replace a table with the rows on standard input
+    ///
+    /// It needs --format: yson, jsonl, json, csv or tsv.
+    Write {
+        /// The table, such as //shop/orders
+        path: String,
+
+        /// The columns, such as 'Struct<id:Int64, name:String?>' [default: inferred]
+        #[arg(long, value_name = "TYPE")]
+        schema: Option<String>,
+    },
+}
+
 impl Arguments {
     /// Exits with status 2 on bad usage.
     pub fn from_process() -> Self {
         let arguments = Self::parse();
-        if let Some(conflict) = arguments.conflict() {
-            Self::command()
-                .error(ErrorKind::ArgumentConflict, conflict)
-                .exit();
+        let mut seen = HashSet::new();
+        if let Some((name, _)) = arguments.params.iter().find(|(name, _)| !seen.insert(name)) {
+            refuse(&format!("the parameter `{name}` is given twice"));
+        }
+        let has_script = arguments.text.is_some() || !arguments.files.is_empty();
+        if arguments.command.is_some() && (has_script || !arguments.params.is_empty()) {
+            refuse("a command takes no script and no --param");
         }
         arguments
     }
 
-    fn conflict(&self) -> Option<String> {
-        let mut seen = HashSet::new();
-        let (name, _) = self.params.iter().find(|(name, _)| !seen.insert(name))?;
-        Some(format!("the parameter `{name}` is given twice"))
+    /// The format of a command's input. Exits with status 2 if none that can be read is given.
+    pub fn input_format(&self) -> InputFormat {
+        match self.format {
+            Some(Format::Csv) => InputFormat::Delimited(Separator::Comma),
+            Some(Format::Tsv) => InputFormat::Delimited(Separator::Tab),
+            Some(Format::Json | Format::Jsonl) => InputFormat::Json,
+            Some(Format::Yson | Format::BinaryYson | Format::PrettyYson) => InputFormat::Yson,
+            _ => refuse("the input needs a --format: yson, jsonl, json, csv or tsv"),
+        }
     }
+}
+
+fn refuse(message: &str) -> ! {
+    let error = Arguments::command().error(ErrorKind::ValueValidation, message);
+    error.exit()
 }
 
 fn parse_param(text: &str) -> Result<(String, String), &'static str> {

@@ -1,19 +1,21 @@
 //! The command line, the prompt, and all printing.
 
 mod arguments;
+mod commands;
 mod printer;
 mod process;
 mod prompt;
 mod sources;
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::Result;
 use crate::config::folders;
 use crate::script::{Options, Session, Stats};
 use crate::syntax::Kind;
-use arguments::Arguments;
+use arguments::{Arguments, Command};
 use printer::Printer;
 
 /// Does what the process's arguments ask for, and exits.
@@ -40,6 +42,15 @@ pub fn main() -> ! {
 
 fn run(arguments: &Arguments, stats: &mut Stats) -> Result<()> {
     let root = arguments.root.clone().unwrap_or_else(folders::root);
+    match &arguments.command {
+        Some(Command::Write { path, schema }) => {
+            commands::write(&root, path, arguments.input_format(), schema.as_deref())
+        }
+        None => run_session(arguments, root, stats),
+    }
+}
+
+fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Result<()> {
     let sources = match (&arguments.text, arguments.files.as_slice()) {
         (Some(text), _) => Some(vec![sources::from_argument(text)]),
         (None, []) if std::io::stdin().is_terminal() => None,

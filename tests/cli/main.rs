@@ -6,3 +6,4 @@ mod formats;
 mod golden;
 mod prompt;
 mod sandbox;
+mod write;

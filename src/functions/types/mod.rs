@@ -5,3 +5,8 @@ pub mod constructors;
 pub mod handles;
 mod parse;
 pub mod pickle;
+
+/// Reads the text of a type.
+pub fn from_text(text: &str) -> crate::Result<crate::types::Type> {
+    parse::parse(text)
+}

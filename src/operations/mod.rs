@@ -1,0 +1,5 @@
+//! The subcommands that work on whole tables without a script.
+
+mod write;
+
+pub use write::{InputFormat, write};
