@@ -15,23 +15,23 @@ const SYNCS_AT_ONCE: usize = 32;
 
 /// Creates a folder, unless one is there.
 pub fn make_folder(path: &Path) -> Result<()> {
-    step("mkdir", path, || match fs::create_dir(path) {
+    step(path, || match fs::create_dir(path) {
         Err(_) if is_folder(path) => Ok(()),
         other => other,
     })
 }
 
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    step("write", path, || fs::write(path, bytes))
+    step(path, || fs::write(path, bytes))
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    step("rename", to, || fs::rename(from, to))
+    step(to, || fs::rename(from, to))
 }
 
 /// Gives a file a second name, or copies it where the file system has no hard links.
 pub fn link(from: &Path, to: &Path) -> Result<()> {
-    step("link", from, || {
+    step(from, || {
         fs::hard_link(from, to).or_else(|_| {
             fs::copy(from, to)?;
             File::open(to)?.set_modified(fs::metadata(from)?.modified()?)
@@ -40,12 +40,12 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {
-    step("unlink", path, || fs::remove_file(path))
+    step(path, || fs::remove_file(path))
 }
 
 /// Removes a folder if it is there and empty.
 pub fn remove_empty_folder(path: &Path) -> Result<()> {
-    step("rmdir", path, || match fs::remove_dir(path) {
+    step(path, || match fs::remove_dir(path) {
         Err(e) if is_absent(&e) || e.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
         other => other,
     })
@@ -53,18 +53,12 @@ pub fn remove_empty_folder(path: &Path) -> Result<()> {
 
 /// Removes a folder of the store with all that it holds, following no link.
 pub fn remove_tree(path: &Path) -> Result<()> {
-    step("rmtree", path, || fs::remove_dir_all(path))
+    step(path, || fs::remove_dir_all(path))
 }
 
 /// Makes the contents of files, and the names in folders, survive a power cut.
 pub fn sync(paths: &[PathBuf]) -> Result<()> {
-    for path in paths {
-        step("sync", path, || Ok(()))?;
-    }
-    let sync = |path: &PathBuf| {
-        let synced = File::open(path).and_then(|file| file.sync_all());
-        synced.map_err(|e| Diagnostic::io(path, e))
-    };
+    let sync = |path: &PathBuf| step(path, || File::open(path)?.sync_all());
     parallel::map_on(SYNCS_AT_ONCE, paths, sync).map(drop)
 }
 
@@ -122,6 +116,8 @@ fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
-fn step(_name: &'static str, path: &Path, call: impl FnOnce() -> io::Result<()>) -> Result<()> {
+fn step(path: &Path, call: impl FnOnce() -> io::Result<()>) -> Result<()> {
+    #[cfg(test)]
+    let call = || super::tests::faults::before_step(path).and_then(|()| call());
     call().map_err(|e| Diagnostic::io(path, e))
 }

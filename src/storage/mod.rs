@@ -17,6 +17,8 @@ mod place;
 mod snapshot;
 mod staging;
 mod store;
+#[cfg(test)]
+mod tests;
 mod transaction;
 mod write;
 

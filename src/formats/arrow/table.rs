@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use polars_arrow::array::Array;
-use polars_arrow::datatypes::{ArrowSchema, Metadata};
+use polars_arrow::datatypes::{ArrowDataType, ArrowSchema, Metadata};
 use polars_arrow::io::ipc::read::{self as ipc, Dictionaries, FileMetadata, StreamState};
 use polars_buffer::Buffer;
 
@@ -93,6 +93,16 @@ impl Records {
                 "an Arrow file with two columns of one name",
             ));
         }
+        let mut leaves = index
+            .schema
+            .iter_values()
+            .flat_map(|f| columnar::leaves(&f.dtype));
+        // Polars cannot even skip one.
+        if leaves.any(|leaf| matches!(leaf, ArrowDataType::Union(union) if union.mode.is_sparse()))
+        {
+            return Err(Diagnostic::unsupported("an Arrow file with a sparse union"));
+        }
+        drop(leaves);
         let dictionaries = decoding(|| {
             ipc::read_file_dictionaries(input, &index, &mut Vec::new(), Default::default())
         })?;

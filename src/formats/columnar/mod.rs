@@ -47,7 +47,14 @@ pub fn damaged(cause: impl Display) -> Diagnostic {
 
 /// Runs one of Polars' decoders, which meet some bad bytes with a panic.
 pub fn decoding<T, E: Display>(decode: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let decoded = catch_unwind(AssertUnwindSafe(decode));
-    let decoded = decoded.map_err(|_| damaged("its contents contradict each other"))?;
-    decoded.map_err(|cause| Diagnostic::invalid(format!("cannot decode the file: {cause}")))
+    match catch_unwind(AssertUnwindSafe(decode)) {
+        Ok(Ok(decoded)) => Ok(decoded),
+        // Only the wording tells what Polars lacks from what is wrong.
+        Ok(Err(cause)) if cause.to_string().contains("supported") => {
+            Err(Diagnostic::unsupported("the way it is encoded"))
+        }
+        Ok(Err(_)) => Err(damaged("its bytes do not follow the format")),
+        Err(_) => Err(damaged("it cannot be decoded")
+            .hint("if other programs read it, have one of them write it anew")),
+    }
 }

@@ -1,6 +1,8 @@
 //! Tables that are one plain file: which format a name means, and how to read, write and extend it.
 
 mod storable;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::fmt;

@@ -11,7 +11,7 @@ use polars_parquet::parquet::schema::types::PhysicalType;
 use polars_parquet::read::schema::read_schema_from_metadata;
 use polars_parquet::read::{Filter, column_iter_to_arrays};
 
-use super::{CHECKSUMS_KEY, MAGIC, Seal, checksum, schema};
+use super::{CHECKSUMS_KEY, MAGIC, Seal, checksum, schema, thrift};
 use crate::columns::Column;
 use crate::formats::columnar::{self, Contents, damaged, decoding};
 use crate::types::Type;
@@ -42,7 +42,11 @@ impl Footer {
         if seal.is_some_and(|seal| seal.footer_checksum != checksum(&bytes)) {
             return Err(damaged("its footer does not match its checksum"));
         }
-        let metadata = decoding(|| deserialize_metadata(bytes))?;
+        let metadata = decoding(|| deserialize_metadata(bytes.clone())).or_else(|error| {
+            let mut bytes = bytes.to_vec();
+            thrift::hide_unknown_types(&mut bytes).ok_or(error)?;
+            decoding(|| deserialize_metadata(bytes.into()))
+        })?;
         check_counts(&metadata, seal)?;
 
         let original = original_schema(&metadata).unwrap_or_default();

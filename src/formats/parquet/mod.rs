@@ -4,6 +4,7 @@ mod footer;
 mod schema;
 mod statistics;
 mod table;
+mod thrift;
 mod writer;
 
 use serde::{Deserialize, Serialize};

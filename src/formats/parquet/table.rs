@@ -109,7 +109,9 @@ impl Table for ParquetTable {
             Origin::File(_, footer, _) => footer,
             Origin::Sealed(seal, ..) => {
                 return Ok(Box::new(
-                    (0..seal.row_groups).map(|group| (group, 0, 1)).map(job),
+                    (0..seal.row_groups.max(usize::from(seal.rows > 0)))
+                        .map(|group| (group, 0, 1))
+                        .map(job),
                 ));
             }
         };

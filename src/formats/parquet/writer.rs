@@ -7,19 +7,21 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use polars_arrow::array::{Array, FixedSizeBinaryArray, PrimitiveArray};
 use polars_arrow::datatypes::ArrowDataType as Arrow;
 use polars_parquet::parquet::error::ParquetError;
+use polars_parquet::parquet::schema::types::{PhysicalType, PrimitiveType};
 use polars_parquet::parquet::write::{FileWriter, WriteOptions as FileOptions};
 use polars_parquet::write::{
     self, CompressedPage, CompressionOptions, DynIter, DynStreamingIterator, Encoding, KeyValue,
-    ParquetType, SchemaDescriptor, ThriftFileMetadata, Version, WriteOptions,
+    ParquetType, SchemaDescriptor, StatisticsOptions, ThriftFileMetadata, Version, WriteOptions,
     fallible_streaming_iterator,
 };
 
 use super::footer::footer_bytes;
 use super::{CHECKSUMS_KEY, MAGIC, Seal, checksum, schema};
-use crate::columns::{Batch, Column};
-use crate::formats::columnar::{self, Contents, HINT_KEY};
+use crate::columns::{Batch, Column, downcast};
+use crate::formats::columnar::{self, Contents, HINT_KEY, UUID, is_extension};
 use crate::formats::{Encoder, Regrouper, parallel};
 use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, interrupt};
@@ -37,7 +39,7 @@ pub struct Writer {
 struct Target {
     member: Member,
     node: ParquetType,
-    encodings: Vec<Encoding>,
+    leaves: Vec<PrimitiveType>,
     /// Whether its strings so far are UTF-8, and so can be marked as text.
     is_text: bool,
 }
@@ -54,14 +56,11 @@ impl Writer {
             let mut annotated = node.clone();
             schema::annotate(&mut annotated, &field);
             nodes.push(annotated);
-            let encodings = columnar::leaves(&field.dtype)
-                .into_iter()
-                .map(encoding)
-                .collect();
+            let leaves = write::to_parquet_leaves(node.clone());
             targets.push(Target {
                 member: member.clone(),
                 node,
-                encodings,
+                leaves,
                 is_text: true,
             });
         }
@@ -103,18 +102,16 @@ impl Writer {
         let contents = Contents::Open(file.try_clone().map_err(failure)?, size);
         let start = size - footer_bytes(&contents)?.len() as u64;
         metadata.key_value_metadata = Some(key_values(&self.columns, &metadata, &contents)?);
-        let is_text = (self.columns.iter()).flat_map(|c| c.encodings.iter().map(|_| c.is_text));
+        let is_binary = self.columns.iter().flat_map(|column| {
+            let leaves = column.leaves.iter();
+            leaves.map(|leaf| !column.is_text && leaf.physical_type == PhysicalType::ByteArray)
+        });
         let leaves = metadata
             .schema
             .iter_mut()
             .filter(|node| node.type_.is_some());
-        for ((leaf, is_text), facts) in leaves
-            .zip(is_text)
-            .zip(self.columns.iter().flat_map(Target::leaves))
-        {
-            if !is_text && facts.physical_type == write::ParquetPhysicalType::ByteArray {
-                (leaf.converted_type, leaf.logical_type) = (None, None);
-            }
+        for (leaf, _) in leaves.zip(is_binary).filter(|(_, is_binary)| *is_binary) {
+            (leaf.converted_type, leaf.logical_type) = (None, None);
         }
         let mut footer = Vec::new();
         write::write_metadata_sidecar(&mut footer, &metadata).map_err(Diagnostic::bug)?;
@@ -181,7 +178,7 @@ impl Target {
     /// The pages of each leaf, and whether all strings are UTF-8.
     fn encode(&self, column: &Column) -> Result<(Vec<Vec<CompressedPage>>, bool)> {
         let options = WriteOptions {
-            statistics: write::StatisticsOptions::default(),
+            statistics: StatisticsOptions::default(),
             version: Version::V1,
             compression: CompressionOptions::Snappy,
             // Polars merges the statistics of several pages as if all numbers were signed.
@@ -193,25 +190,44 @@ impl Target {
             let page = write::compress(page, Vec::new(), options.compression);
             page.map_err(|e| Diagnostic::invalid(format!("column `{}`: {e}", self.member.name)))
         };
-        let leaves = write::array_to_columns(array, self.node.clone(), options, &self.encodings);
-        let chunks = leaves.map_err(Diagnostic::bug)?.into_iter().map(|pages| {
+        let (paths, mut arrays) = (write::to_nested(&*array, &self.node), Vec::new());
+        write::to_leaves(&*array, &mut arrays);
+        let leaves = arrays
+            .into_iter()
+            .zip(paths.map_err(Diagnostic::bug)?)
+            .zip(&self.leaves);
+        let chunks = leaves.map(|((mut array, path), leaf)| {
+            let mut options = options;
+            if is_extension(array.dtype(), UUID) {
+                (array, options.statistics) = (as_decimals(&*array), StatisticsOptions::empty());
+            }
+            let pages = write::array_to_pages(
+                &*array,
+                leaf.clone(),
+                &path,
+                options,
+                encoding(array.dtype()),
+            );
+            let pages = pages.map_err(Diagnostic::bug)?;
             pages
                 .map(|page| compressed(page.map_err(Diagnostic::bug)?))
                 .collect()
         });
         Ok((chunks.collect::<Result<_>>()?, is_text))
     }
+}
 
-    fn leaves(&self) -> Vec<polars_parquet::parquet::schema::types::PrimitiveType> {
-        write::to_parquet_leaves(self.node.clone())
-    }
+/// Polars writes no bytes of a fixed length inside a list, but the longest decimals look the same.
+fn as_decimals(uuids: &dyn Array) -> Box<dyn Array> {
+    let (bytes, _) = downcast::<FixedSizeBinaryArray>(uuids).values().as_chunks();
+    let numbers = bytes.iter().copied().map(i128::from_be_bytes).collect();
+    PrimitiveArray::new(Arrow::Decimal(38, 0), numbers, uuids.validity().cloned()).boxed()
 }
 
 /// Polars falls back from a dictionary where few values repeat. It would merge -0.0 with 0.0.
 fn encoding(leaf: &Arrow) -> Encoding {
     match leaf {
-        Arrow::Boolean | Arrow::Float32 | Arrow::Float64 => Encoding::Plain,
-        Arrow::Decimal(..) | Arrow::Extension(_) => Encoding::Plain,
+        Arrow::Boolean | Arrow::Float32 | Arrow::Float64 | Arrow::Decimal(..) => Encoding::Plain,
         _ => Encoding::RleDictionary,
     }
 }
