@@ -178,7 +178,7 @@ fn keeps_column(from: &Type, to: &Type) -> bool {
                 scale: same,
             },
         ) => precision <= wider && scale == same,
-        (Uuid, _) => false,
+        (Uuid, _) | (_, JsonDocument) => false,
         _ => {
             from.is_data()
                 && to.is_data()

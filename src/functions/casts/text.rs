@@ -2,6 +2,7 @@
 
 use super::{is_valid_text, wrapped};
 use crate::columns::{Bitmap, BytesBuilder, Column, Layout, Native};
+use crate::functions::documents::normal_json;
 use crate::types::{Type, text};
 
 pub(super) fn recast(column: &Column, from: &Type, to: &Type) -> Column {
@@ -52,6 +53,19 @@ fn parse(column: &Column, to: &Type) -> Column {
         ),
         Type::Float => parse_each(column, text::parse_float),
         Type::Double => parse_each(column, text::parse_double),
+        Type::JsonDocument => {
+            let mut documents = BytesBuilder::with_capacity(column.len());
+            for text in texts {
+                let normal = normal_json(text).ok();
+                documents.push(
+                    normal
+                        .as_deref()
+                        .map(Vec::as_slice)
+                        .or_else(|| is_valid_text(to, text).then_some(text)),
+                );
+            }
+            Column::from_bytes(documents.freeze())
+        }
         Type::Uuid => {
             let mut uuids = BytesBuilder::with_capacity(column.len());
             texts.for_each(|text| uuids.push(text::parse_uuid(text)));

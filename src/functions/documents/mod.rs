@@ -19,4 +19,5 @@ pub use conversions::cast;
 pub use lookups::member;
 pub use node::node_type;
 pub use parsing::implicit;
+pub use serializing::normal_json;
 pub use sql_json::{JsonCall, JsonFallback, JsonFunction, json_call};

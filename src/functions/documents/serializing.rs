@@ -2,7 +2,7 @@
 
 use super::node::{Entry, Node};
 use super::options::{Options, with_options};
-use super::parsing::{node_argument, optional_like};
+use super::parsing::{node_argument, node_of_json, optional_like};
 use crate::formats::json::Characters;
 use crate::formats::output::write_json_string;
 use crate::formats::yson::{Style, Token, Writer};
@@ -156,13 +156,18 @@ pub fn to_json(node: &Expr, style: JsonStyle, options: Options) -> Expr {
     })
 }
 
+/// JSON without blanks, with its keys in order and its numbers and escapes in one form.
+pub fn normal_json(json: &[u8]) -> Result<Buffer> {
+    JsonStyle::default().json_of(Node(&node_of_json(json, Characters::Unicode)?.0))
+}
+
 impl JsonStyle {
     pub fn json_of(self, node: Node<'_>) -> Result<Buffer> {
         let mut out = Buffer::new();
         self.write(node, &mut out).map(|()| out)
     }
 
-    pub fn write(self, node: Node<'_>, out: &mut Vec<u8>) -> Result<()> {
+    fn write(self, node: Node<'_>, out: &mut Vec<u8>) -> Result<()> {
         let (attributes, value) = node.split()?;
         if !attributes.is_empty() {
             out.extend_from_slice(br#"{"$attributes":"#);

@@ -4,13 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::extraction;
-use super::node::Node;
 use super::options::Options;
-use super::parsing::{from_value, node_of_json};
+use super::parsing::from_value;
 use super::path::{Evaluator, Fault, Item, Path};
-use super::serializing::{JsonStyle, to_json};
+use super::serializing::{JsonStyle, normal_json, to_json};
 use crate::columns::{BitmapBuilder, Column, Layout};
-use crate::formats::json::{self, Characters, Form};
+use crate::formats::json::{self, Form};
 use crate::formats::yson::Token;
 use crate::functions::casts::wrapped;
 use crate::functions::operators::{coalesce, is_null, not};
@@ -337,9 +336,5 @@ fn query(items: &[Item<'_>], wrapper: JsonWrapper) -> Result<Answer<Buffer>> {
         }
         _ => [b"[", &items.join(&b',')[..], b"]"].concat().into(),
     };
-    // By way of a node, which puts keys in order and numbers in one form.
-    let node = node_of_json(&json, Characters::Unicode)?;
-    JsonStyle::default()
-        .json_of(Node(&node.0))
-        .map(Answer::Found)
+    normal_json(&json).map(Answer::Found)
 }
