@@ -8,6 +8,7 @@ mod layout;
 mod lists;
 mod order;
 mod order_words;
+mod row_order;
 mod rows;
 mod values;
 
@@ -23,6 +24,7 @@ pub use order_words::OrderWords;
 pub use polars_arrow::array::BinaryViewArray as Bytes;
 pub use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
 pub use polars_arrow::types::NativeType as Native;
+pub use row_order::{RowOrder, by_group, changes};
 pub use rows::{NO_ROW, set_before, set_rows};
 
 use crate::types::Type;

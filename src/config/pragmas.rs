@@ -20,6 +20,10 @@ pub struct Pragmas {
     pub yson_auto_convert: bool,
     pub json_query_returns_json_document: bool,
     pub use_table_prefix_for_each: bool,
+    pub strict_join_key_types: bool,
+    pub warn_unnamed_columns: bool,
+    pub warn_untyped_string_literals: bool,
+    pub auto_commit: bool,
 }
 
 impl Default for Pragmas {
@@ -32,13 +36,17 @@ impl Default for Pragmas {
             checked_ops: false,
             simple_columns: true,
             coalesce_join_keys_on_qualified_all: false,
-            ordered_columns: false,
+            ordered_columns: true,
             positional_union_all: false,
             unicode_literals: false,
             yson_strict: true,
             yson_auto_convert: false,
             json_query_returns_json_document: false,
             use_table_prefix_for_each: false,
+            strict_join_key_types: false,
+            warn_unnamed_columns: false,
+            warn_untyped_string_literals: false,
+            auto_commit: false,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::columns::{Batch, Bitmap, Column, set_rows};
+use crate::columns::{Batch, Bitmap, Column};
 use crate::plan::{
     Expr, Fingerprint, FingerprintMap, Input, Lambda, Lambdas, Op, Routine, Variable,
 };
@@ -34,12 +34,17 @@ impl<'a> Frame<'a> {
         Self::of_rows(1, None)
     }
 
+    /// The rows that are set in `mask`. Only the columns that are read get filtered.
+    pub fn narrowed(&'a self, mask: &'a Bitmap) -> Self {
+        Self::of_rows(mask.set_bits(), Some((self, Picked::Mask(mask))))
+    }
+
     fn of_rows(rows: usize, outer: Option<(&'a Frame<'a>, Picked<'a>)>) -> Self {
         let known = RefCell::default();
         Self { rows, known, outer }
     }
 
-    fn bind(&self, variables: &[Variable], columns: &[Column]) {
+    pub fn bind(&self, variables: &[Variable], columns: &[Column]) {
         let ids = variables.iter().map(Variable::id);
         self.known
             .borrow_mut()
@@ -53,6 +58,13 @@ impl<'a> Frame<'a> {
 
     pub fn columns<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Column>> {
         exprs.into_iter().map(|expr| self.column(expr)).collect()
+    }
+
+    pub fn batch<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Batch> {
+        Ok(Batch {
+            rows: self.rows,
+            columns: self.columns(exprs)?,
+        })
     }
 
     /// The rows for which all conditions are true.
@@ -179,8 +191,7 @@ impl<'a> Frame<'a> {
         if wanted.unset_bits() == 0 || expr.is_closed() {
             return self.evaluate(expr);
         }
-        let inner = Frame::of_rows(wanted.set_bits(), Some((self, Picked::Mask(wanted))));
-        Ok(inner.column(expr)?.scatter(wanted))
+        Ok(self.narrowed(wanted).column(expr)?.scatter(wanted))
     }
 
     /// AND or OR: one operand that equals `decisive` settles a row.
@@ -255,11 +266,6 @@ impl<'a> Frame<'a> {
         }
         let value = self.only_on_rows(body, &present)?.expand(self.rows);
         Ok(value.masked(Some(&present).filter(|present| present.unset_bits() > 0)))
-    }
-
-    /// The indexes of the rows for which all conditions are true.
-    pub fn passing_rows(&self, conditions: &[Expr]) -> Result<Vec<u32>> {
-        Ok(set_rows(&self.passing(conditions)?))
     }
 }
 

@@ -1,6 +1,59 @@
 //! Runs typed plans as Polars lazy frames.
+//!
+//! Polars schedules the work and does the joins, sorts, unions and slices. Scans, expressions
+//! and aggregates are our own closures inside its streaming graph, since their meaning is YQL's.
 
+mod aggregate;
 mod captures;
 mod evaluate;
+mod execute;
+mod flow;
+mod frames;
+mod guesses;
+mod join;
+mod scan;
+mod sort;
+mod tickets;
+mod window;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use evaluate::Frame;
+pub use execute::Execution;
+pub use guesses::Guesses;
+
+use crate::Result;
+use crate::plan::{Expr, Optimized, Plan};
+use crate::types::Value;
+
+/// What lasts from one query to the next. Clones share it.
+#[derive(Clone, Default)]
+pub struct Engine {
+    rows_read: Arc<AtomicU64>,
+    pub guesses: Arc<Guesses>,
+}
+
+impl Engine {
+    /// Optimises the plans of an epoch together. Nothing runs until its rows are asked for.
+    pub fn prepare(&self, plans: &[Plan]) -> Execution {
+        Execution::new(self.clone(), Optimized::new(plans, &[]))
+    }
+
+    /// Computes a closed expression, running its subqueries.
+    pub fn constant(&self, expr: &Expr) -> Result<Value> {
+        if let Some(value) = expr.as_constant() {
+            return Ok(value.clone());
+        }
+        if expr.has_subquery() {
+            let optimized = Optimized::new(&[], std::slice::from_ref(expr));
+            Execution::new(self.clone(), optimized).run_subqueries([expr])?;
+        }
+        Ok(Frame::single().column(expr)?.value(0))
+    }
+
+    /// Rows decoded from tables so far.
+    pub fn rows_read(&self) -> u64 {
+        self.rows_read.load(Ordering::Relaxed)
+    }
+}

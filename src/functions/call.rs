@@ -149,7 +149,7 @@ impl<'a> Call<'a> {
         match self.term(index)? {
             Term::Value(value) if value.ty().required().is_text() => {
                 let text = self.text(index)?;
-                self.cx.parse_type(&text)
+                super::parse_type(&text)
             }
             _ => self.ty(index),
         }

@@ -65,6 +65,7 @@ pub enum Body {
     Scalar(&'static str, fn(&mut Call<'_>) -> Result<Expr>),
     Term(&'static str, fn(&mut Call<'_>) -> Result<Term>),
     Aggregate(&'static str, AggregateRule),
+    Window(&'static str, super::windows::WindowRule),
 }
 
 /// Asks for the states that it needs, and returns its result as an expression over them.
@@ -105,9 +106,10 @@ impl Function {
                     .map(|(name, ty)| format!("{name}: {}", ty()));
                 each.collect::<Vec<_>>().join(", ")
             }
-            Body::Scalar(list, _) | Body::Term(list, _) | Body::Aggregate(list, _) => {
-                (*list).into()
-            }
+            Body::Scalar(list, _)
+            | Body::Term(list, _)
+            | Body::Aggregate(list, _)
+            | Body::Window(list, _) => (*list).into(),
         }
     }
 }

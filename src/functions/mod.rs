@@ -21,6 +21,7 @@ pub mod operators;
 mod patterns;
 pub mod registry;
 pub mod rows;
+pub mod sampling;
 mod short_bytes;
 mod strings;
 mod structs;
@@ -29,13 +30,17 @@ pub mod types;
 mod unicode;
 mod urls;
 pub mod variants;
+pub mod windows;
 
 pub use call::{Aggregates, Call, GroupSize, expected};
-pub use casts::{bitcast, cast, convert, unify};
+pub use casts::{bitcast, cast, convert, convert_exactly, unify};
+pub use codegen::low_level_call;
 #[allow(unused_imports)]
 pub(crate) use declare::builtins;
 pub use declare::{AggregateRule, Body, Example, Function, Typed, aggregate, scalar, term};
-pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term};
+pub use structs::part;
+pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term, World};
+pub use types::parse::{TypeNames, parse as parse_type, resolve as resolve_type};
 
 /// Each family under its title in the function reference.
 #[rustfmt::skip]
@@ -69,6 +74,7 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Aggregates", aggregates::FUNCTIONS),
     ("Aggregation factories", aggregates::factory::FUNCTIONS),
     ("Histogram", aggregates::histogram::FUNCTIONS),
+    ("Windows", windows::FUNCTIONS),
     ("Current time and zones", datetime::clock::FUNCTIONS),
     ("DateTime: splitting and making", datetime::resource::FUNCTIONS),
     ("DateTime: parts", datetime::parts::FUNCTIONS),

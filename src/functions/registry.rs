@@ -50,7 +50,8 @@ pub fn unknown(name: &str) -> Diagnostic {
     Diagnostic::invalid(format!("unknown function `{name}`")).suggest(name, names)
 }
 
-pub(super) fn normalized(name: &str) -> String {
+/// A name without case and underscores.
+pub fn normalized(name: &str) -> String {
     let letters = name.chars().filter(|letter| *letter != '_');
     letters.map(|letter| letter.to_ascii_lowercase()).collect()
 }
@@ -79,6 +80,10 @@ impl Builtin {
                 Call::bind(cx, (name, list), arguments, rule).map(Term::Value)
             }
             Body::Term(list, rule) => Call::bind(cx, (name, list), arguments, rule),
+            Body::Window(..) => {
+                let message = format!("the window function {name} needs OVER");
+                Err(Diagnostic::invalid(message).at(&arguments.span))
+            }
             Body::Aggregate(..) => {
                 let message = format!("the aggregate function {name} cannot be used here");
                 Err(Diagnostic::invalid(message).at(&arguments.span))

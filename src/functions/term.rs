@@ -46,6 +46,16 @@ pub trait Opaque: Any {
     fn describe(&self) -> &'static str;
 }
 
+/// The first argument of a function that is called in FROM. In YQL it orders effects; here
+/// statements do.
+pub struct World;
+
+impl Opaque for World {
+    fn describe(&self) -> &'static str {
+        "the world"
+    }
+}
+
 #[derive(Clone)]
 pub struct Arguments {
     pub positional: Vec<Term>,
@@ -64,8 +74,6 @@ pub trait Context: Any {
     fn value(&mut self, term: Term) -> Result<Expr>;
 
     fn row(&mut self, part: RowPart) -> Result<Expr>;
-
-    fn parse_type(&mut self, text: &str) -> Result<Type>;
 
     fn pragmas(&self) -> &Pragmas;
 

@@ -100,7 +100,7 @@ fn underlying(variant: &Type) -> Result<&Type> {
 }
 
 /// A value of the variant type `ty`.
-pub(super) fn variant(value: &Expr, label: &str, ty: Type) -> Result<Expr> {
+pub fn variant(value: &Expr, label: &str, ty: Type) -> Result<Expr> {
     let chosen = position(underlying(&ty)?, label)?;
     let mut fields = vec![Expr::integer(Type::Uint32, chosen as u32)];
     for (index, alternative) in underlying(&ty)?.parts().into_iter().enumerate() {

@@ -3,14 +3,24 @@
 //! Nodes are immutable and shared, and each has a [`Fingerprint`] that stands for its meaning.
 //! A function appears as its name and an opaque kernel; nothing here computes on columns.
 
+mod estimate;
+mod explain;
 mod expr;
 mod fingerprint;
 mod kernel;
+mod optimize;
+mod prune;
+mod pushdown;
 mod relation;
 mod rewrite;
+mod window;
 
+pub use estimate::Estimate;
 pub use expr::{Expr, Lambda, Op, SubqueryKind, Variable};
 pub use fingerprint::{Fingerprint, FingerprintMap};
 pub use kernel::{Accumulator, Aggregation, Comparison, Groups, Input, Kernel, Lambdas, Routine};
+pub use optimize::Optimized;
+pub use pushdown::push_filters;
 pub use relation::{Join, JoinKind, Operator, Plan, Scan, ScanColumn, ScanTable, SortKey};
-pub use rewrite::Substitution;
+pub use rewrite::{Substitution, VariableSet, variable_set};
+pub use window::{Edge, Window, WindowFrame, WindowFunction, WindowInput};

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Aggregation, Expr, Fingerprint, Variable};
+use super::{Aggregation, Expr, Fingerprint, Variable, Window};
 use crate::columns::Direction;
 use crate::formats::Table;
 
@@ -16,6 +16,7 @@ struct Node {
     columns: Arc<[Variable]>,
     id: Fingerprint,
     height: u32,
+    size: u64,
 }
 
 #[derive(Clone, Hash)]
@@ -27,7 +28,8 @@ pub enum Operator {
     Project(Vec<(Variable, Expr)>),
     /// Keeps the rows for which all are true. Each sees only the rows that passed those before it.
     Filter(Vec<Expr>),
-    /// One row for each item of a list, with the input's columns in `keep`, then the item.
+    /// One row for each item of a list or dictionary, or for an Optional of the item's type that
+    /// is not NULL. It has the input's columns in `keep`, then the item.
     Flatten {
         list: Expr,
         keep: Vec<Variable>,
@@ -39,6 +41,7 @@ pub enum Operator {
         states: Vec<(Variable, Aggregation)>,
     },
     Join(Join),
+    Window(Window),
     /// A stable sort, of which only the first `limit` rows are wanted.
     Sort {
         keys: Vec<SortKey>,
@@ -50,6 +53,11 @@ pub enum Operator {
     },
     /// The inputs one after another. Their columns match these by position and type.
     Union(Vec<Variable>),
+    /// Some columns of a plan that is used in several places, and so is run once and kept.
+    Shared {
+        plan: Fingerprint,
+        columns: Vec<Variable>,
+    },
 }
 
 #[derive(Clone)]
@@ -121,19 +129,27 @@ impl Plan {
                 let states = states.iter().map(|(variable, _)| variable);
                 keys.iter().chain(states).cloned().collect()
             }
-            Operator::Join(Join { columns, .. }) | Operator::Union(columns) => columns[..].into(),
+            Operator::Window(window) => {
+                let added = window.functions.iter().map(|(variable, _)| variable);
+                inputs[0].columns().iter().chain(added).cloned().collect()
+            }
+            Operator::Join(Join { columns, .. })
+            | Operator::Union(columns)
+            | Operator::Shared { columns, .. } => columns[..].into(),
             Operator::Filter(_) | Operator::Sort { .. } | Operator::Limit { .. } => {
                 inputs[0].0.columns.clone()
             }
         };
         let id = Fingerprint::of((&operator, &inputs));
         let height = inputs.iter().map(Self::height).max().unwrap_or(0) + 1;
+        let size = inputs.iter().map(Self::size).fold(1, u64::saturating_add);
         Self(Arc::new(Node {
             operator,
             inputs,
             columns,
             id,
             height,
+            size,
         }))
     }
 
@@ -174,16 +190,23 @@ impl Plan {
 
     /// Makes each value a column, adding one where it is not one already.
     pub fn with_columns(self, values: impl IntoIterator<Item = Expr>) -> (Self, Vec<Variable>) {
-        let mut added = Vec::new();
+        let mut added = indexmap::IndexMap::new();
         let column = |value: Expr| {
-            value.as_variable().unwrap_or_else(|| {
-                let column = Variable::new(value.ty().clone());
-                added.push((column.clone(), value));
-                column
-            })
+            let new = |value: &Expr| Variable::new(value.ty().clone());
+            value
+                .as_variable()
+                .unwrap_or_else(|| added.entry(value).or_insert_with_key(new).clone())
         };
         let columns = values.into_iter().map(column).collect();
-        (self.extend(added), columns)
+        (
+            self.extend(
+                added
+                    .into_iter()
+                    .map(|(value, column)| (column, value))
+                    .collect(),
+            ),
+            columns,
+        )
     }
 
     /// Passes on only these columns, in this order.
@@ -227,6 +250,11 @@ impl Plan {
     pub fn height(&self) -> u32 {
         self.0.height
     }
+
+    /// How many operators it has, counting one again for each place that uses it.
+    pub fn size(&self) -> u64 {
+        self.0.size
+    }
 }
 
 impl Operator {
@@ -237,11 +265,17 @@ impl Operator {
             Self::Project(columns) => columns.iter().map(|(_, value)| value).collect(),
             Self::Flatten { list, .. } => vec![list],
             Self::Aggregate { states, .. } => states.iter().flat_map(|(_, a)| a.exprs()).collect(),
+            Self::Window(window) => window
+                .functions
+                .iter()
+                .flat_map(|(_, f)| f.exprs())
+                .collect(),
             Self::Single
             | Self::Join(_)
             | Self::Sort { .. }
             | Self::Limit { .. }
-            | Self::Union(_) => Vec::new(),
+            | Self::Union(_)
+            | Self::Shared { .. } => Vec::new(),
         }
     }
 }

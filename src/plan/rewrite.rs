@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::{Expr, Fingerprint, FingerprintMap, Lambda, Op};
+use super::{Expr, Fingerprint, FingerprintMap, Lambda, Op, Variable};
 use crate::with_stack;
 
 impl Expr {
@@ -21,6 +21,54 @@ impl Expr {
             }
         }
     }
+
+    /// The subqueries that must be run before `exprs` can be evaluated.
+    pub fn pending_subqueries<'a>(exprs: impl IntoIterator<Item = &'a Self>) -> Vec<&'a Self> {
+        let mut found = Vec::new();
+        Self::walk(
+            exprs.into_iter().filter(|expr| expr.has_subquery()),
+            |expr| {
+                let pending = expr.has_subquery() && expr.stored_value().get().is_none();
+                if pending && matches!(expr.op(), Op::Subquery(..)) {
+                    found.push(expr);
+                }
+                pending
+            },
+        );
+        found
+    }
+
+    /// The operands of nested ANDs, in order.
+    pub fn conjuncts(&self) -> Vec<Self> {
+        let (mut found, mut pending, mut seen) = (Vec::new(), vec![self], HashSet::new());
+        while let Some(expr) = pending.pop() {
+            match expr.op() {
+                _ if !seen.insert(expr.id()) => {}
+                Op::And => pending.extend(expr.args().iter().rev()),
+                _ => found.push(expr.clone()),
+            }
+        }
+        found
+    }
+
+    /// Whether it reads no variables but these.
+    pub fn reads_only(&self, variables: &VariableSet) -> bool {
+        self.variables().iter().all(|id| variables.contains(id))
+    }
+
+    /// The variable that it is, whatever type it is labelled with.
+    pub fn underlying_variable(&self) -> Option<Variable> {
+        match self.op() {
+            Op::Relabel => self.args()[0].as_variable(),
+            _ => self.as_variable(),
+        }
+    }
+}
+
+pub type VariableSet = HashSet<Fingerprint>;
+
+pub fn variable_set<'a>(variables: impl IntoIterator<Item = &'a Variable>) -> VariableSet {
+    variables.into_iter().map(Variable::id).collect()
 }
 
 /// Replaces given nodes, such as variables, by other expressions of the same type.

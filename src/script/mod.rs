@@ -1,12 +1,28 @@
-//! Runs scripts: statements, scopes, actions and epochs. This is the library's entry point.
+//! Runs scripts: statements, actions and epochs. This is the library's entry point.
+//!
+//! Statements are checked one by one, and their plans wait until a COMMIT or the end of the script
+//! runs them together.
+
+mod epoch;
+mod output;
+mod statements;
+mod trace;
+mod writes;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::formats::Encoder;
-use crate::syntax::Source;
+use crate::check::{Checker, Lifetime, Scope};
+use crate::config::Config;
+use crate::formats::{Encoder, Inference, MemoryTable};
+use crate::functions::Run;
+use crate::storage::Tree;
+use crate::syntax::ast::Statement;
+use crate::syntax::{Kind, Source, parse_script};
 use crate::types::Member;
 use crate::{Diagnostic, Result};
+use output::Output;
+use statements::Runner;
 
 pub struct Options {
     /// The folder that table names are relative to.
@@ -33,29 +49,87 @@ pub struct Stats {
     pub cache_hits: u64,
 }
 
+/// The `@` tables, by name.
+type Temporary = rpds::HashTrieMapSync<String, Arc<MemoryTable>>;
+
 /// Stays on the thread that made it.
-pub struct Session {}
+pub struct Session {
+    tree: Tree,
+    checker: Checker,
+    /// As the last transaction that succeeded left them.
+    scope: Scope,
+    temporary: Temporary,
+}
 
 impl Session {
-    pub fn new(_options: Options) -> Result<Self> {
-        Ok(Self {})
+    pub fn new(options: Options) -> Result<Self> {
+        Ok(Self {
+            tree: Tree::new(&options.root)?,
+            checker: Checker::new(Config::load(&options.config_dir)?, options.params),
+            scope: Scope::default(),
+            temporary: Temporary::default(),
+        })
     }
 
     /// Runs the sources, in order, as one script and one transaction.
-    pub fn run_script(
-        &mut self,
-        _sources: &[Arc<Source>],
-        _results: &mut dyn Results,
-    ) -> Result<()> {
-        Err(Diagnostic::unsupported("running a script"))
+    pub fn run_script(&mut self, sources: &[Arc<Source>], results: &mut dyn Results) -> Result<()> {
+        let parsed = sources
+            .iter()
+            .cloned()
+            .map(parse_script)
+            .collect::<Result<Vec<_>>>()?;
+        let statements: Vec<_> = parsed.into_iter().flatten().collect();
+        self.transact(&statements, Lifetime::Transaction, results)?;
+        for name in self.checker.undeclared_params() {
+            results.warn(Diagnostic::warning(format!(
+                "--param {name} was not used: the script has no DECLARE ${name}"
+            )));
+        }
+        Ok(())
     }
 
     /// Runs what was typed at the prompt. Each statement commits by itself, and its names last.
-    pub fn run_typed(&mut self, _source: Arc<Source>, _results: &mut dyn Results) -> Result<()> {
-        Err(Diagnostic::unsupported("running a statement"))
+    pub fn run_typed(&mut self, source: Arc<Source>, results: &mut dyn Results) -> Result<()> {
+        parse_script(source)?
+            .chunks(1)
+            .try_for_each(|statement| self.transact(statement, Lifetime::Session, results))
     }
 
     pub fn stats(&self) -> Stats {
-        Stats::default()
+        Stats {
+            rows_read: self.checker.engine.rows_read(),
+            cache_hits: 0,
+        }
+    }
+
+    /// Tries column types from samples of text files first, and starts again if one is wrong.
+    fn transact(
+        &mut self,
+        statements: &[Statement],
+        lifetime: Lifetime,
+        results: &mut dyn Results,
+    ) -> Result<()> {
+        let run = Run {
+            now: chrono::Utc::now().timestamp_micros(),
+            seed: rand::random(),
+        };
+        let mut output = Output::new(results, self.checker.engine.guesses.clone());
+        let mut attempt = |inference| {
+            self.checker.begin(self.scope.clone(), run, inference);
+            output.restart();
+            let runner = Runner::new(
+                &mut self.checker,
+                self.tree.begin()?,
+                self.temporary.clone(),
+                &mut output,
+            );
+            runner.run(statements, lifetime)
+        };
+        self.temporary = match attempt(Inference::Sample) {
+            Err(error) if error.kind() == Kind::WrongGuess => attempt(Inference::Full),
+            outcome => outcome,
+        }?;
+        self.scope = self.checker.scope().clone();
+        Ok(())
     }
 }

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 pub use attributes::Attributes;
 pub use path::TablePath;
 pub use snapshot::{Entry, EntryKind, Snapshot};
-pub use transaction::{IfExists, IfMissing, Transaction, WriteMode};
+pub use transaction::{IfExists, IfMissing, Transaction, WriteMode, needs_barrier};
 pub use write::PlannedWrite;
 
 use crate::{Diagnostic, Result, bail};

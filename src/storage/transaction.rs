@@ -91,16 +91,16 @@ impl Transaction {
         })
     }
 
-    /// Creates a table without rows.
+    /// Creates a table without rows, and says whether it did.
     pub fn create_table(
         &mut self,
         path: &TablePath,
         columns: &[Member],
         if_exists: IfExists,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         match (self.planned.exists(path)?, if_exists) {
             (true, IfExists::Fail) => bail!("the table `{path}` already exists"),
-            (true, IfExists::Skip) => return Ok(()),
+            (true, IfExists::Skip) => return Ok(false),
             (false, _) => {}
         }
         let prepared = self.prepare(path, WriteMode::Append, columns);
@@ -108,7 +108,7 @@ impl Transaction {
         if if_exists == IfExists::Fail {
             self.planned.shared.depend_on(path, &draft.place, None);
         }
-        Ok(())
+        Ok(true)
     }
 
     pub fn drop_table(&mut self, path: &TablePath, if_missing: IfMissing) -> Result<()> {
@@ -301,7 +301,8 @@ fn target(found: Found) -> Result<Place> {
     Ok(found.place)
 }
 
-fn needs_barrier(clash: &str) -> Diagnostic {
+/// The error for two changes to one table that cannot be in one epoch.
+pub fn needs_barrier(clash: &str) -> Diagnostic {
     Diagnostic::invalid(format!("{clash} with no COMMIT between"))
         .hint("put `COMMIT;` between the two statements")
 }

@@ -6,6 +6,7 @@
 
 pub mod ast;
 mod diagnostic;
+mod file;
 mod keyword;
 mod lexer;
 mod literal;

@@ -1,19 +1,20 @@
 //! Aggregates that keep the rows with the best keys: MIN, MAX_BY, TOP, random samples.
 
-use std::cmp::Ordering;
-
-use super::collect::{Kept, by_group, empty_list, head, items_of};
-use super::{collect, numeric, settled, size_argument};
+use super::collect::{Kept, head, items_of};
+use super::{numeric, settled, size_argument};
 use crate::Result;
-use crate::columns::{Bitmap, Column, Direction, OrderWords, sort_keys};
-use crate::functions::{Aggregates, Call, GroupSize, expected};
+use crate::columns::{Bitmap, Column, Direction, OrderWords, RowOrder, by_group};
+use crate::functions::lists::empty_list;
+use crate::functions::lists::order::ordering_key;
+use crate::functions::operators::canonical;
+use crate::functions::{Aggregates, Call, GroupSize};
 use crate::plan::{Accumulator, Aggregation, Expr, Groups, Kernel, Lambdas};
 use crate::types::Type;
 
 /// MIN or MAX.
 pub fn extreme(call: &mut Call<'_>, aggregates: &mut Aggregates, order: Direction) -> Result<Expr> {
     let value = call.value(0)?;
-    check_ordered(value.ty())?;
+    ordering_key(&value)?;
     if let Some(extreme) = numeric::extreme(&value, order, aggregates) {
         return Ok(extreme);
     }
@@ -84,14 +85,6 @@ pub fn random_value(call: &mut Call<'_>, aggregates: &mut Aggregates) -> Result<
     Ok(settled(first, &call.value(0)?, aggregates.size))
 }
 
-pub fn check_ordered(ty: &Type) -> Result<()> {
-    collect::check_equatable(ty)?;
-    match ty.contains(&mut |ty| matches!(ty, Type::Dict(..))) {
-        true => Err(expected("values that can be ordered", ty)),
-        false => Ok(()),
-    }
-}
-
 /// Which rows of a group to keep. Of rows with equal keys, the earlier wins.
 #[derive(Clone, Copy, Hash)]
 struct Choice {
@@ -136,7 +129,7 @@ fn best_field(args: Vec<Expr>, choice: Choice, aggregates: &mut Aggregates) -> R
     let Type::Optional(key) = args[0].ty().clone() else {
         return Ok(empty_list());
     };
-    check_ordered(&key)?;
+    ordering_key(&args[0])?;
     let values = args[1..].iter().map(|value| value.ty().clone());
     let fields: Vec<_> = std::iter::once((*key).clone()).chain(values).collect();
     let last = fields.len() - 1;
@@ -176,7 +169,7 @@ const WEED_FROM_ROWS: usize = 1 << 14;
 impl Best {
     fn offer(&mut self, groups: Groups<'_>, rows: &Column, offered: &Bitmap) {
         self.bars.resize(groups.count, u64::MAX);
-        let words = OrderWords::of(&rows.field(0), self.choice.order).words;
+        let words = OrderWords::of(&canonical(&rows.field(0), &self.key), self.choice.order).words;
         if self.choice.size == 1 || self.choice.rivals == Rivals::Ties {
             for row in offered.true_idx_iter() {
                 let bar = &mut self.bars[groups.ids[row] as usize];
@@ -203,18 +196,9 @@ impl Best {
             order,
             rivals,
         } = self.choice;
-        let key = rows.field(0);
-        let OrderWords { words, exact } = OrderWords::of(&key, order);
-        let whole_keys = (!exact).then(|| sort_keys(key.len(), &[(&key, order)]).into_array());
-        let by_key = |a: u32, b: u32| {
-            let (a, b) = (a as usize, b as usize);
-            words[a].cmp(&words[b]).then_with(|| match &whole_keys {
-                Some(keys) => keys.value(a).cmp(keys.value(b)),
-                None => Ordering::Equal,
-            })
-        };
-        let by_rank = |a: &u32, b: &u32| by_key(*a, *b).then(a.cmp(b));
-        let (mut candidates, mut sizes) = by_group(Groups { count, ids: &ids });
+        let keys = RowOrder::of(&canonical(&rows.field(0), &self.key), order);
+        let by_rank = |a: &u32, b: &u32| keys.compare(*a, *b).then(a.cmp(b));
+        let (mut candidates, mut sizes) = by_group(&ids, count);
         let (mut rest, mut chosen) = (&mut candidates[..], Vec::new());
         self.bars.resize(count, u64::MAX);
         for (found, bar) in sizes.iter_mut().zip(&mut self.bars) {
@@ -224,11 +208,11 @@ impl Best {
                 best = best.select_nth_unstable_by(size, by_rank).0;
             }
             best.sort_unstable_by(by_rank);
-            let stays = |row: &u32| rivals == Rivals::Any || by_key(*row, best[0]).is_eq();
+            let stays = |row: &u32| rivals == Rivals::Any || keys.compare(*row, best[0]).is_eq();
             *found = best.partition_point(stays);
             chosen.extend_from_slice(&best[..*found]);
             if let Some(&worst) = best.last().filter(|_| *found == size) {
-                *bar = words[worst as usize];
+                *bar = keys.words[worst as usize];
             }
         }
         (sizes, rows.take(&chosen))

@@ -5,10 +5,12 @@ use hashbrown::HashMap;
 
 use super::{settled, size_argument};
 use crate::Result;
-use crate::columns::{Bitmap, Column, KeySet, NO_ROW};
-use crate::functions::{Aggregates, Call, expected};
+use crate::columns::{Bitmap, Column, KeySet, NO_ROW, by_group};
+use crate::functions::lists::empty_list;
+use crate::functions::operators::{canonical, grouping_key};
+use crate::functions::{Aggregates, Call};
 use crate::plan::{Accumulator, Aggregation, Expr, Groups, Kernel, Lambdas};
-use crate::types::{Type, Value};
+use crate::types::Type;
 
 pub fn list(call: &mut Call<'_>, aggregates: &mut Aggregates) -> Result<Expr> {
     let limit = size_argument(call, 1)?.filter(|limit| *limit > 0);
@@ -19,10 +21,6 @@ pub fn some(call: &mut Call<'_>, aggregates: &mut Aggregates) -> Result<Expr> {
     let value = call.value(0)?;
     let first = head(first_values(&value, Some(1), aggregates));
     Ok(settled(first, &value, aggregates.size))
-}
-
-pub fn empty_list() -> Expr {
-    Expr::constant(Type::EmptyList, Value::List(Vec::new()))
 }
 
 /// The first item of a list, as an Optional.
@@ -64,24 +62,15 @@ fn first_values(value: &Expr, limit: Option<usize>, aggregates: &mut Aggregates)
 /// The list of each group's distinct values, NULL among them, in order of first appearance.
 pub fn distinct(value: &Expr, aggregates: &mut Aggregates) -> Result<Expr> {
     let item = value.ty().clone();
-    check_equatable(&item)?;
+    grouping_key(value)?;
     let (args, state) = (vec![value.clone()], Type::list(item.clone()));
     let start = move || {
         Box::new(Distinct {
             kept: Kept::new(&item),
-            pairs: Pairs::default(),
+            pairs: Pairs::new(&item),
         }) as _
     };
     Ok(aggregates.state(Aggregation::new("DISTINCT", args, state, (), start)))
-}
-
-pub fn check_equatable(ty: &Type) -> Result<()> {
-    use Type::*;
-    let mut opaque = |ty: &Type| matches!(ty, Json | JsonDocument | Yson | Resource(_));
-    match ty.contains(&mut opaque) {
-        true => Err(expected("values that can be compared", ty)),
-        false => Ok(()),
-    }
 }
 
 /// Rows that an accumulator holds on to, each with its group.
@@ -126,25 +115,9 @@ impl Kept {
         if count == 1 {
             return Column::from_lists([ids.len()], rows);
         }
-        let (order, lengths) = by_group(Groups { count, ids: &ids });
+        let (order, lengths) = by_group(&ids, count);
         Column::from_lists(lengths, rows.take(&order))
     }
-}
-
-/// The rows sorted by group without changing their order within one, and each group's size.
-pub fn by_group(groups: Groups<'_>) -> (Vec<u32>, Vec<usize>) {
-    let mut sizes = vec![0; groups.count];
-    groups.ids.iter().for_each(|&id| sizes[id as usize] += 1);
-    let starts = sizes.iter().scan(0, |start, size| {
-        Some(std::mem::replace(start, *start + *size as u32))
-    });
-    let mut next: Vec<u32> = starts.collect();
-    let mut order = vec![0; groups.ids.len()];
-    for (row, &id) in groups.ids.iter().enumerate() {
-        order[next[id as usize] as usize] = row as u32;
-        next[id as usize] += 1;
-    }
-    (order, sizes)
 }
 
 /// The items of lists, and for each the group of its list.
@@ -225,8 +198,8 @@ impl Accumulator for Listing {
 }
 
 /// Numbers the distinct pairs of a group and a value, in order of first appearance.
-#[derive(Default)]
 pub struct Pairs {
+    ty: Type,
     values: KeySet,
     /// For each value, the first group that had it and the number of that pair. Most values then
     /// need no second look-up.
@@ -236,8 +209,17 @@ pub struct Pairs {
 }
 
 impl Pairs {
+    pub fn new(ty: &Type) -> Self {
+        Self {
+            ty: ty.clone(),
+            values: KeySet::default(),
+            firsts: Vec::new(),
+            others: HashMap::default(),
+        }
+    }
+
     pub fn number(&mut self, ids: &[u32], values: &Column) -> impl Iterator<Item = u32> {
-        let values = self.values.insert(std::slice::from_ref(values));
+        let values = self.values.insert(&[canonical(values, &self.ty)]);
         values.into_iter().zip(ids).map(|(value, &group)| {
             let next = (self.firsts.len() + self.others.len()) as u32;
             let word = u64::from(value) << 32 | u64::from(group);

@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::collect::{Kept, Pairs, by_group, check_equatable, empty_list, items_of};
+use super::collect::{Kept, Pairs, items_of};
 use super::{present_rows, size_argument};
 use crate::Result;
-use crate::columns::{Bitmap, Column};
+use crate::columns::{Bitmap, Column, by_group};
+use crate::functions::lists::empty_list;
+use crate::functions::operators::grouping_key;
 use crate::functions::{Aggregates, Call};
 use crate::plan::{Accumulator, Aggregation, Expr, Groups, Lambdas};
 use crate::types::{Member, Type};
@@ -25,7 +27,7 @@ pub fn most_frequent(call: &mut Call<'_>, aggregates: &mut Aggregates) -> Result
         return Ok(empty_list());
     }
     let item = value.ty().required().clone();
-    check_equatable(&item)?;
+    grouping_key(&value)?;
     let state = Type::list(Type::structure([
         Member::new("Frequency", Type::Uint64),
         Member::new("Value", item.clone()),
@@ -60,9 +62,9 @@ impl Frequencies {
     fn new(item: Type, buffer: usize) -> Self {
         Self {
             values: Kept::new(&item),
+            pairs: Pairs::new(&item),
             item,
             buffer,
-            pairs: Pairs::default(),
             counts: Vec::new(),
         }
     }
@@ -108,7 +110,7 @@ impl Frequencies {
     /// Each group's most frequent values first, and of equally frequent ones the first seen.
     fn into_states(mut self, count: usize) -> Column {
         let (ids, values) = self.values.take();
-        let (mut pairs, mut sizes) = by_group(Groups { count, ids: &ids });
+        let (mut pairs, mut sizes) = by_group(&ids, count);
         let (mut rest, mut chosen) = (&mut pairs[..], Vec::new());
         for size in &mut sizes {
             let own;

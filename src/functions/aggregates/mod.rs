@@ -20,6 +20,8 @@ mod udaf;
 use std::borrow::Cow;
 
 pub use catalog::FUNCTIONS;
+pub(super) use nested::LambdasFrom;
+pub(super) use runs::fold_runs;
 
 use super::registry::Builtin;
 use super::{Aggregates, Arguments, Call, Context, GroupSize, Term};

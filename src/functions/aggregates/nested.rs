@@ -6,6 +6,7 @@ use super::collect::items_of;
 use super::{map_present, settled};
 use crate::Result;
 use crate::columns::{Column, KeySet, NO_ROW};
+use crate::functions::lists::apply_to_items;
 use crate::functions::{Aggregates, GroupSize};
 use crate::plan::{
     Accumulator, Aggregation, Expr, Fingerprint, Groups, Kernel, Lambda, Lambdas, Substitution,
@@ -133,12 +134,12 @@ impl Reduction {
 /// The accumulators of a [`Reduction`], each with the index of its first lambda.
 struct Several(Vec<(usize, Box<dyn Accumulator>)>);
 
-/// The lambdas that follow a given one.
-struct After<'a>(usize, &'a dyn Lambdas);
+/// The lambdas from a given index on.
+pub struct LambdasFrom<'a>(pub usize, pub &'a dyn Lambdas);
 
-impl Lambdas for After<'_> {
+impl Lambdas for LambdasFrom<'_> {
     fn apply(&self, index: usize, arguments: &[Column], parents: &[u32]) -> Result<Column> {
-        self.1.apply(self.0 + 1 + index, arguments, parents)
+        self.1.apply(self.0 + index, arguments, parents)
     }
 }
 
@@ -146,21 +147,22 @@ impl Accumulator for Several {
     fn add(&mut self, groups: Groups<'_>, items: &[Column], lambdas: &dyn Lambdas) -> Result<()> {
         for (first, part) in &mut self.0 {
             let args = lambdas.apply(*first, items, groups.ids)?.fields();
-            part.add(groups, &args, &After(*first, lambdas))?;
+            part.add(groups, &args, &LambdasFrom(*first + 1, lambdas))?;
         }
         Ok(())
     }
 
     fn merge(&mut self, groups: Groups<'_>, states: &Column, lambdas: &dyn Lambdas) -> Result<()> {
         for ((first, part), states) in self.0.iter_mut().zip(states.fields()) {
-            part.merge(groups, &states, &After(*first, lambdas))?;
+            part.merge(groups, &states, &LambdasFrom(*first + 1, lambdas))?;
         }
         Ok(())
     }
 
     fn finish(self: Box<Self>, count: usize, lambdas: &dyn Lambdas) -> Result<Column> {
         let parts = self.0.into_iter();
-        let states = parts.map(|(first, part)| part.finish(count, &After(first, lambdas)));
+        let states =
+            parts.map(|(first, part)| part.finish(count, &LambdasFrom(first + 1, lambdas)));
         Ok(Column::from_fields(count, states.collect::<Result<_>>()?))
     }
 }
@@ -254,8 +256,7 @@ pub fn map_items(list: &Expr, change: impl FnOnce(&Expr) -> Result<Expr>) -> Res
         .lambda(Lambda { parameters, body })
         .run_lambdas(|input| {
             let lists = input.args[0].lists();
-            let items = std::slice::from_ref(lists.items());
-            Ok(lists.with_items(input.lambdas.apply(0, items, &lists.parents())?))
+            Ok(lists.with_items(apply_to_items(&lists, input)?))
         }))
 }
 

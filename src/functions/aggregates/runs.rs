@@ -6,9 +6,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::collect::{Kept, by_group};
+use super::collect::Kept;
 use super::present_rows;
-use crate::columns::{Column, NO_ROW, set_before};
+use crate::columns::{Column, NO_ROW, by_group, set_before};
 use crate::plan::{Accumulator, Groups, Lambdas};
 use crate::types::Type;
 use crate::{Result, bail};
@@ -62,7 +62,7 @@ impl Runs {
             return Ok(());
         }
         let (ids, items) = self.waiting.take();
-        let (order, sizes) = by_group(Groups { count, ids: &ids });
+        let (order, sizes) = by_group(&ids, count);
         let (mut runs, mut owners, mut start) = (Vec::new(), Vec::new(), 0);
         for (group, size) in (0..).zip(sizes) {
             let end = start + size as u32;
@@ -96,7 +96,7 @@ impl Runs {
     /// Takes out one state for each group that has any, in order of group.
     fn merged(&mut self, count: usize, lambdas: &dyn Lambdas) -> Result<(Vec<u32>, Column)> {
         let (ids, mut states) = self.states.take();
-        let (order, _) = by_group(Groups { count, ids: &ids });
+        let (order, _) = by_group(&ids, count);
         // Each group's states in order, as the group and a row of `states`.
         let mut entries: Vec<_> = order.iter().map(|&row| (ids[row as usize], row)).collect();
         let mut settled = Vec::new();
@@ -151,8 +151,9 @@ fn inverse(list: &[u32], count: usize) -> Vec<u32> {
 }
 
 /// The state of each run of items. There is at least one run, and none is empty. Neighbours with
-/// the same start, which must come shortest first, are folded only once.
-fn fold_runs(
+/// the same start, which must come shortest first, are folded only once. The first lambda
+/// starts a state from an item, and the second takes a state and an item.
+pub fn fold_runs(
     items: &Column,
     runs: &[Range<u32>],
     owners: &[u32],
@@ -173,10 +174,7 @@ fn fold_runs(
     }
     let last_steps: Vec<_> = runs.iter().map(|run| run.len() as u32 - 1).collect();
     let count = runs[lanes[0] as usize].len();
-    let (by_length, ending) = by_group(Groups {
-        count,
-        ids: &last_steps,
-    });
+    let (by_length, ending) = by_group(&last_steps, count);
 
     let owners: Vec<_> = lanes.iter().map(|&run| owners[run as usize]).collect();
     let mut rows: Vec<_> = lanes.iter().map(|&run| runs[run as usize].start).collect();

@@ -4,6 +4,7 @@ use datasketches::hll::{HllSketch, HllType, HllUnion};
 
 use super::{map_present, settled, size_argument};
 use crate::columns::{BytesBuilder, Column, Direction, sort_keys};
+use crate::functions::operators::grouping_key;
 use crate::functions::rows::{per_row, push_bytes};
 use crate::functions::{Aggregates, Call};
 use crate::plan::{Accumulator, Aggregation, Expr, Groups, Kernel, Lambdas};
@@ -103,7 +104,9 @@ pub fn estimate_distinct(call: &mut Call<'_>, aggregates: &mut Aggregates) -> Re
         bail!("the precision must be from 4 to 18, but is {precision}");
     }
     let blank = HllUnion::new(precision as u8).map_err(Diagnostic::bug)?;
-    let args = vec![call.value(0)?];
+    let value = call.value(0)?;
+    // Values that cannot be compared, such as Json, are told apart by their bytes.
+    let args = vec![grouping_key(&value).unwrap_or(value)];
     summarise("HLL", args, (blank, precision), aggregates, |state| {
         let kernel = Kernel::new("HyperLogLog::GetResult", [state.clone()], Type::Uint64);
         Ok(kernel.run_lambdas(|input| {

@@ -24,6 +24,6 @@ fn maybe_null(call: &mut Call<'_>, index: usize, ty: Type) -> Result<Expr> {
 fn type_or_name(call: &mut Call<'_>, index: usize) -> Result<Type> {
     call.ty(index).or_else(|not_a_type| {
         let name = call.text(index).map_err(|_| not_a_type)?;
-        call.cx.parse_type(&name)
+        crate::functions::parse_type(&name)
     })
 }

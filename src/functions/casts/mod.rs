@@ -13,6 +13,7 @@ pub use numbers::{counts, wrapped};
 use super::elementwise::fold;
 use super::expected;
 use crate::columns::Layout;
+use crate::formats::display;
 use crate::plan::{Expr, Kernel, Op};
 use crate::types::calendar::Temporal;
 use crate::types::conversion::{Cast, cast_between, count_range, optional_depth, paired_fields};
@@ -61,6 +62,28 @@ fn convert_fields(record: &Expr, to: &Type) -> Option<Expr> {
         }
     }
     Some(Expr::record(to.clone(), fields))
+}
+
+/// Reads a stored value as another type, and fails the query for one that this would change.
+pub fn convert_exactly(value: &Expr, to: &Type) -> Result<Expr> {
+    let (from, to) = (value.ty().clone(), to.clone());
+    if keeps_column(&from, &to) {
+        return Ok(value.relabel(to));
+    }
+    if cast_between(&from, &to).is_none() {
+        return convert(value, &to);
+    }
+    let kernel = Kernel::new("Convert", [value.clone()], to.clone()).detail(Mode::Exact);
+    Ok(kernel.try_run(move |input| {
+        let Recast { column, succeeded } = recast(&input.args[0], &from, &to, Mode::Exact);
+        match succeeded.filter(|rows| rows.unset_bits() > 0) {
+            Some(rows) => {
+                let value = display::cell(&input.args[0], &from, rows.leading_ones());
+                bail!("the type {to} cannot hold the value {value}")
+            }
+            None => Ok(column),
+        }
+    }))
 }
 
 /// `CAST(value AS to)`. The result is Optional if any value of the source type could fail.

@@ -12,7 +12,7 @@ use crate::functions::lists::empty_list;
 use crate::functions::structs::{Members, part};
 use crate::functions::types::constructors::data_type;
 use crate::functions::{
-    Arguments, Call, Callable, Context, Opaque, Term, cast, convert, expected, operators, registry,
+    Arguments, Call, Callable, Context, Term, World, cast, convert, expected, operators, registry,
     variants,
 };
 use crate::plan::Expr;
@@ -35,15 +35,6 @@ pub fn quote(term: Term) -> Value {
 
 pub fn evaluate(cx: &mut dyn Context, code: &Rc<Code>, span: &Span) -> Result<Term> {
     Scope::default().evaluate(cx, code, span)
-}
-
-/// Orders effects in YQL. Here statements do, so it is accepted and dropped.
-struct World;
-
-impl Opaque for World {
-    fn describe(&self) -> &'static str {
-        "the world"
-    }
 }
 
 /// The arguments of the lambdas around some code.
@@ -86,11 +77,7 @@ impl Callable for Closure {
     fn call(&self, cx: &mut dyn Context, arguments: Arguments) -> Result<Term> {
         let Self(outer, lambda) = self;
         let (body, parameters) = lambda.children.split_last().ok_or_else(free_parameter)?;
-        let (mut terms, span) = (arguments.positional, arguments.span);
-        // Called as a subquery template, it is not given the world that its code names first.
-        if terms.len() + 1 == parameters.len() {
-            terms.insert(0, Term::Other(Rc::new(World)));
-        }
+        let (terms, span) = (arguments.positional, arguments.span);
         if terms.len() != parameters.len() || !arguments.named.is_empty() {
             let message = format!("the lambda takes {} arguments", parameters.len());
             return Err(Diagnostic::invalid(message).at(&span));
@@ -142,11 +129,10 @@ const RENAMED: &[(&str, &str)] = &[
     ("ZipAll", "ListZipAll"),
 ];
 
-fn function(cx: &mut dyn Context, name: &str, terms: Vec<Term>, span: &Span) -> Result<Term> {
-    let is_world = |term: &Term| term.downcast::<World>().is_some();
+/// Calls a low-level function, as `FuncCode(name, ...)` and `YQL::name(...)` do.
+pub fn function(cx: &mut dyn Context, name: &str, terms: Vec<Term>, span: &Span) -> Result<Term> {
     if let ("Apply", [function, arguments @ ..]) = (name, &*terms) {
-        let arguments = arguments.iter().filter(|term| !is_world(term));
-        return function.apply(cx, arguments.cloned().collect(), span);
+        return function.apply(cx, arguments.to_vec(), span);
     }
     let name = name.strip_prefix("Ordered").unwrap_or(name);
     let on_optional = matches!(name, "Map" | "FlatMap" | "Filter")

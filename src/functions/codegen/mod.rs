@@ -11,6 +11,7 @@ use crate::plan::Expr;
 use crate::types::{Type, Value};
 use crate::{Result, bail};
 use code::{Code, Kind, code_type, node};
+pub use evaluate::function as low_level_call;
 
 pub const FUNCTIONS: &[Function] = builtins! {
     /// Code for an atom: text without a type, such as the name of a member.

@@ -8,7 +8,7 @@ use super::parsing::{json_behind, node_argument, node_of_json};
 use crate::formats::json::{Characters, Form, walk};
 use crate::functions::rows::per_row;
 use crate::functions::strings::shapes::{Buffer, Text};
-use crate::functions::{Call, Context, Function, builtins, cast, convert, expected, scalar};
+use crate::functions::{Call, Function, builtins, cast, convert, expected, scalar};
 use crate::plan::{Expr, Kernel};
 use crate::types::Type;
 use crate::{Result, bail};
@@ -95,7 +95,7 @@ pub enum Route {
 }
 
 /// `value.key` and `value[key]`, if the value is a document or a node.
-pub fn member(_: &mut dyn Context, value: &Expr, key: &Expr) -> Option<Result<Expr>> {
+pub fn member(value: &Expr, key: &Expr) -> Option<Result<Expr>> {
     let ty = value.ty().required();
     (matches!(ty, Type::Yson | Type::Json | Type::JsonDocument) || is_node(ty)).then(|| {
         let key = match key.ty().required().is_integer() {

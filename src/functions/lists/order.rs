@@ -83,7 +83,7 @@ fn sort(call: &mut Call<'_>, key_index: usize, count: Expr, direction: Direction
 }
 
 /// A value in the form that [`lowest`] needs, if its type has an order.
-pub(super) fn ordering_key(value: &Expr) -> Result<Expr> {
+pub fn ordering_key(value: &Expr) -> Result<Expr> {
     match comparison_result(value.ty(), value.ty(), Relation::Order) {
         Some(_) => operators::grouping_key(value),
         None => Err(expected("values that have an order", value.ty())),

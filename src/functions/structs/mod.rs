@@ -172,7 +172,7 @@ pub(super) fn position(record: &Type, label: &str) -> Result<usize> {
 }
 
 /// A member of a struct or an element of a tuple, either of which may be Optional.
-pub(super) fn part(record: &Expr, label: &str) -> Result<Expr> {
+pub fn part(record: &Expr, label: &str) -> Result<Expr> {
     Expr::lift(std::slice::from_ref(record), |record| {
         Ok(record[0].field(position(record[0].ty(), label)?))
     })

@@ -3,7 +3,7 @@
 pub mod callable;
 pub mod constructors;
 pub mod handles;
-mod parse;
+pub mod parse;
 pub mod pickle;
 
 /// Reads the text of a type.

@@ -144,7 +144,12 @@ fn impossible_changes_are_refused() {
         assert_fails(sandbox.commit(|t| append(t, table, &[1])), message);
     }
     let columns = [Member::new("r", Type::Resource("r".into()))];
-    let create = |table| sandbox.commit(|t| t.create_table(&name(table), &columns, IfExists::Fail));
+    let create = |table| {
+        sandbox.commit(|t| {
+            t.create_table(&name(table), &columns, IfExists::Fail)
+                .map(drop)
+        })
+    };
     assert_fails(create("d/t"), "already exists");
     assert_fails(create("r"), "cannot hold");
     let mut transaction = sandbox.begin();

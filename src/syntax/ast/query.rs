@@ -82,6 +82,15 @@ pub enum SelectItem {
     Expr(Aliased),
 }
 
+impl SelectItem {
+    pub fn span(&self) -> &Span {
+        match self {
+            Self::Star { span, .. } => span,
+            Self::Expr(item) => &item.expr.span,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Without {
     pub if_exists: bool,

@@ -1,0 +1,167 @@
+//! Fits the rows of INSERT and the columns of CREATE TABLE to a table.
+
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::tables::unknown_hint;
+use super::{Checker, Relation};
+use crate::functions::registry::normalized;
+use crate::functions::{Context, convert, convert_exactly};
+use crate::plan::{Expr, Plan};
+use crate::storage::WriteMode;
+use crate::syntax::Name;
+use crate::syntax::ast::{self, ExprKind, HintValue};
+use crate::types::{Member, Type, Value};
+use crate::{Diagnostic, Result, bail};
+
+const KEY_NOT_KEPT: u32 = 3002;
+
+/// Hints that only say how a cluster should store a table.
+const CLUSTER_HINTS: &[&str] = &[
+    "monotonickeys",
+    "keepmeta",
+    "expiration",
+    "userattrs",
+    "compressioncodec",
+    "erasurecodec",
+    "replicationfactor",
+    "media",
+    "primarymedium",
+    "columngroups",
+    "securitytags",
+];
+
+impl Checker {
+    /// The rows of an INSERT, under the names of its column list.
+    pub fn rows_to_insert(&mut self, insert: &ast::Insert) -> Result<(Relation, WriteMode)> {
+        let mut mode = WriteMode::Append;
+        for ast::Hint { name, value } in &insert.hints {
+            match (normalized(&name.text).as_str(), value) {
+                ("truncate", HintValue::Flag) => mode = WriteMode::Truncate,
+                (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
+                _ => {
+                    return Err(unknown_hint(
+                        name,
+                        CLUSTER_HINTS.iter().chain(&["truncate"]),
+                    ));
+                }
+            }
+        }
+        let mut rows = self.relation(&insert.query)?;
+        match insert.columns.len() {
+            0 if rows.written_rows.is_some() => {
+                let error =
+                    Diagnostic::invalid("INSERT with VALUES needs the names of the columns");
+                return Err(error
+                    .hint("list them after the table, as in `INSERT INTO t (a, b) VALUES (1, 2)`")
+                    .at(&insert.table.span));
+            }
+            0 => {}
+            count if count == rows.names.len() => {
+                rows.names = distinct_names(&insert.columns)?;
+                rows.sorted_by.clear();
+            }
+            count => {
+                return Err(Diagnostic::invalid(format!(
+                    "{count} columns are listed, but the rows have {}",
+                    rows.names.len()
+                ))
+                .at(&insert.query.span));
+            }
+        }
+        Ok((rows, mode))
+    }
+
+    /// A column can hold NULL unless it says NOT NULL.
+    pub fn declared_columns(&mut self, create: &ast::CreateTable) -> Result<Vec<Member>> {
+        let names = distinct_names(create.columns.iter().map(|column| &column.name))?;
+        let mut columns = Vec::new();
+        for (name, column) in names.into_iter().zip(&create.columns) {
+            let ty = self.written_type(&column.ty)?;
+            if column.not_null && ty.is_nullable() {
+                return Err(
+                    Diagnostic::invalid(format!("the type {ty} contradicts NOT NULL"))
+                        .at(&column.ty.span),
+                );
+            }
+            columns.push(Member::new(
+                name,
+                if column.not_null { ty } else { ty.or_null() },
+            ));
+        }
+        for key in create.key.iter().map(|key| &key.expr) {
+            if let ExprKind::Identifier(name) = &key.kind
+                && create.query.is_none()
+                && columns.iter().all(|column| *column.name != name.text)
+            {
+                return Err(Diagnostic::invalid(format!("unknown column `{name}`")).at(&key.span));
+            }
+        }
+        if let Some(key) = create.key.first() {
+            let warning = Diagnostic::warning(
+                "tables have no keys: rows stay in the order written, and may repeat",
+            );
+            self.warn(KEY_NOT_KEPT, warning.at(&key.expr.span))?;
+        }
+        Ok(columns)
+    }
+}
+
+fn distinct_names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Arc<str>>> {
+    let mut seen = HashSet::new();
+    let each = names.into_iter().map(|name| match seen.insert(&name.text) {
+        true => Ok(name.text.as_str().into()),
+        false => {
+            Err(Diagnostic::invalid(format!("the column `{name}` is listed twice")).at(&name.span))
+        }
+    });
+    each.collect()
+}
+
+impl Relation {
+    /// The rows with exactly a table's columns. They are matched by name, and no value is lost.
+    pub fn conformed(&self, columns: &[Member]) -> Result<Plan> {
+        if self.columns() == columns {
+            return Ok(self.plan.clone());
+        }
+        let known: HashSet<_> = columns.iter().map(|column| &column.name).collect();
+        if let Some(surplus) = self.names.iter().find(|name| !known.contains(name)) {
+            let error = Diagnostic::invalid(format!("the table has no column `{surplus}`"));
+            return Err(error
+                .suggest(surplus, columns.iter().map(|column| &column.name))
+                .hint("WITH TRUNCATE replaces the columns with the rows"));
+        }
+        let places: HashMap<_, usize> = self.names.iter().zip(0..).collect();
+        let row = |value: &dyn Fn(usize) -> Expr| {
+            let cell = |Member { name, ty }: &Member| match places.get(name) {
+                Some(&at) => stored_as(&value(at), ty)
+                    .map_err(|error| error.context(format_args!("column `{name}`"))),
+                None if ty.is_nullable() => Ok(Expr::constant(ty.clone(), Value::Null)),
+                None => bail!("the column `{name}` is missing, and its type {ty} cannot be NULL"),
+            };
+            columns.iter().map(cell).collect::<Result<Vec<_>>>()
+        };
+        let Some(written) = &self.written_rows else {
+            return Ok(self.plan.clone().select(row(&|at| self.adaptable(at))?));
+        };
+        let rows = written
+            .iter()
+            .map(|values| row(&|at| values[at].clone()))
+            .collect::<Result<_>>()?;
+        Ok(Self::of_values(
+            rows,
+            columns.iter().map(|column| column.name.clone()).collect(),
+        )?
+        .plan)
+    }
+}
+
+/// Converts implicitly, but fails for an integer that this would wrap around.
+fn stored_as(value: &Expr, ty: &Type) -> Result<Expr> {
+    let converted = convert(value, ty)?;
+    match [value.ty(), ty].iter().all(|ty| ty.required().is_integer()) {
+        true => convert_exactly(value, ty),
+        false => Ok(converted),
+    }
+}

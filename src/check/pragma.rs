@@ -1,0 +1,161 @@
+//! PRAGMA.
+
+use super::Checker;
+use super::settings::WarningAction;
+use crate::config::Pragmas;
+use crate::functions::TypeNames;
+use crate::functions::registry::normalized;
+use crate::storage::TablePath;
+use crate::syntax::ast::{self, ExprKind};
+use crate::{Diagnostic, Result, bail};
+
+type Flag = fn(&mut Pragmas) -> &mut bool;
+
+/// Each also has a form with `Disable` before its name.
+const FLAGS: &[(&str, Flag)] = &[
+    ("AnsiCurrentRow", |set| &mut set.ansi_current_row),
+    ("AnsiInForEmptyOrNullableItemsCollections", |set| {
+        &mut set.ansi_in
+    }),
+    ("AnsiRankForNullableKeys", |set| {
+        &mut set.ansi_rank_for_nullable_keys
+    }),
+    ("AutoCommit", |set| &mut set.auto_commit),
+    ("CheckedOps", |set| &mut set.checked_ops),
+    ("ClassicDivision", |set| &mut set.classic_division),
+    ("CoalesceJoinKeysOnQualifiedAll", |set| {
+        &mut set.coalesce_join_keys_on_qualified_all
+    }),
+    ("JsonQueryReturnsJsonDocument", |set| {
+        &mut set.json_query_returns_json_document
+    }),
+    ("OrderedColumns", |set| &mut set.ordered_columns),
+    ("PositionalUnionAll", |set| &mut set.positional_union_all),
+    ("SimpleColumns", |set| &mut set.simple_columns),
+    ("StrictJoinKeyTypes", |set| &mut set.strict_join_key_types),
+    ("UnicodeLiterals", |set| &mut set.unicode_literals),
+    ("UseTablePrefixForEach", |set| {
+        &mut set.use_table_prefix_for_each
+    }),
+    ("WarnUnnamedColumns", |set| &mut set.warn_unnamed_columns),
+    ("WarnUntypedStringLiterals", |set| {
+        &mut set.warn_untyped_string_literals
+    }),
+    ("yson.AutoConvert", |set| &mut set.yson_auto_convert),
+    ("yson.Strict", |set| &mut set.yson_strict),
+];
+
+const OTHERS: &[&str] = &["File", "Folder", "Library", "TablePathPrefix", "Warning"];
+
+/// Pragmas that tune a cluster, or allow what is always allowed here. `#` starts a comment.
+const CLUSTER_ONLY: &str = include_str!("cluster_pragmas.txt");
+
+/// Pragmas that would change results in ways that are not implemented.
+const UNSUPPORTED: &[&str] = &[
+    "Udf",
+    "Package",
+    "OverrideLibrary",
+    "SimplePg",
+    "DisableRegexUseRe2",
+    "FeatureR010",
+];
+
+fn cluster_only() -> impl Iterator<Item = &'static str> {
+    CLUSTER_ONLY
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .flat_map(str::split_whitespace)
+}
+
+impl Checker {
+    pub(super) fn pragma(&mut self, pragma: &ast::Pragma) -> Result<()> {
+        let prefix = pragma
+            .prefix
+            .as_ref()
+            .map_or_else(String::new, |prefix| format!("{prefix}."));
+        let (written, own) = (
+            format!("{prefix}{}", pragma.name),
+            normalized(&pragma.name.text),
+        );
+        let key = normalized(&written);
+        let base = normalized(&prefix) + own.strip_prefix("disable").unwrap_or(&own);
+        let is_named = |name: &str| [&key, &base].contains(&&normalized(name));
+
+        if let Some((_, flag)) = FLAGS.iter().find(|(name, _)| is_named(name)) {
+            let enabled = match &self.pragma_values(pragma)?[..] {
+                [] => true,
+                [value] if value.eq_ignore_ascii_case("default") => {
+                    *flag(&mut Pragmas::default()) == (key == base)
+                }
+                [value] if let Ok(value) = value.to_ascii_lowercase().parse() => value,
+                _ => bail!("PRAGMA {written} takes \"true\", \"false\" or no value"),
+            };
+            *flag(&mut self.place.scope.settings_mut().pragmas) = enabled == (key == base);
+            return Ok(());
+        }
+        if OTHERS.iter().any(|name| normalized(name) == key) {
+            let values = self.pragma_values(pragma)?;
+            return self
+                .setting(&key, &values)
+                .map_err(|error| error.context(format_args!("PRAGMA {written}")));
+        }
+        if UNSUPPORTED.iter().any(|name| normalized(name) == key) {
+            return Err(Diagnostic::unsupported(format_args!("PRAGMA {written}")));
+        }
+        if cluster_only().any(|name| {
+            is_named(name)
+                || name
+                    .strip_suffix('*')
+                    .is_some_and(|family| family == normalized(&prefix))
+        }) {
+            return Ok(());
+        }
+        let known = FLAGS
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(OTHERS.iter().copied())
+            .chain(cluster_only());
+        Err(Diagnostic::invalid(format!("unknown pragma `{written}`"))
+            .suggest(&written, known)
+            .at(&pragma.name.span))
+    }
+
+    fn pragma_values(&mut self, pragma: &ast::Pragma) -> Result<Vec<String>> {
+        let text = |value: &ast::Expr| match &value.kind {
+            ExprKind::Identifier(word) => Ok(word.text.clone()),
+            ExprKind::Literal(ast::Literal::Bool(value)) => Ok(value.to_string()),
+            _ => self.computed_text(value),
+        };
+        pragma.values.iter().map(text).collect()
+    }
+
+    fn setting(&mut self, key: &str, values: &[String]) -> Result<()> {
+        let settings = self.place.scope.settings_mut();
+        match (key, values) {
+            ("tablepathprefix", [prefix] | [_, prefix]) => {
+                settings.path_prefix = TablePath::parse(prefix)?
+            }
+            ("library", [name]) => settings.attach(name, name),
+            // A third value names a token for downloading.
+            ("file" | "folder" | "library", [name, location] | [name, location, _]) => {
+                settings.attach(name, location)
+            }
+            ("warning", [action, code]) => {
+                let action = match action.to_ascii_lowercase().as_str() {
+                    "default" => WarningAction::Default,
+                    "disable" => WarningAction::Disable,
+                    "error" => WarningAction::Error,
+                    _ => bail!("the action must be \"disable\", \"error\" or \"default\""),
+                };
+                match code.parse() {
+                    Err(_) if code != "*" => bail!("the code must be a number or \"*\""),
+                    code => settings.warning_rules.push((code.ok(), action)),
+                }
+            }
+            ("tablepathprefix", _) => bail!("it takes a path"),
+            ("warning", _) => bail!("it takes an action and a code"),
+            _ => bail!("it takes a name and a path"),
+        }
+        Ok(())
+    }
+}

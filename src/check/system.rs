@@ -1,0 +1,68 @@
+//! The tables of the `system` cluster, which describe the shell itself.
+
+use super::Checker;
+use super::fields::Source;
+use super::tables::scan_rows;
+use crate::functions::FAMILIES;
+use crate::syntax::ast::{Cluster, Label};
+use crate::types::{Member, Type, Value};
+use crate::{Diagnostic, Result};
+
+pub(super) const CLUSTER: &str = "system";
+
+impl Checker {
+    /// Nothing for a table of another cluster.
+    pub(super) fn system_table(
+        &self,
+        cluster: Option<&Cluster>,
+        table: &str,
+    ) -> Result<Option<Source>> {
+        match (cluster.map(|cluster| &cluster.name), table) {
+            (Some(Label::Fixed(name)), "functions") if name.text == CLUSTER => {
+                Ok(Some(functions()))
+            }
+            (Some(Label::Fixed(name)), _) if name.text == CLUSTER => Err(Diagnostic::invalid(
+                format!("there is no table `{CLUSTER}.{table}`"),
+            )
+            .suggest(table, ["functions"])),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn functions() -> Source {
+    let mut rows = indexmap::IndexMap::new();
+    for (family, functions) in FAMILIES {
+        for (function, name) in functions
+            .iter()
+            .flat_map(|function| function.names.iter().map(move |name| (function, *name)))
+        {
+            let example = format!("SELECT {}", function.examples[0].query);
+            let row = [
+                name,
+                "System",
+                function.help.trim(),
+                family,
+                &function.parameters(),
+                &example,
+            ]
+            .map(Value::from);
+            rows.entry(name).or_insert_with(|| row.to_vec());
+        }
+    }
+    rows.sort_unstable_keys();
+    let columns = [
+        "name",
+        "origin",
+        "description",
+        "family",
+        "parameters",
+        "example",
+    ]
+    .map(|name| Member::new(name, Type::String));
+    scan_rows(
+        "system.functions",
+        columns.into(),
+        &rows.into_values().collect::<Vec<_>>(),
+    )
+}

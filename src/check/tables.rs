@@ -1,0 +1,437 @@
+//! Finds tables by name, and scans one or many under one schema.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::Checker;
+use super::combinators::Schemas;
+use super::fields::{Origin, Source};
+use crate::formats::{MemoryTable, ReadOptions, Table};
+use crate::functions::registry::normalized;
+use crate::functions::{convert_exactly, expected};
+use crate::plan::{Operator, Plan, Scan, ScanColumn, ScanTable, Variable};
+use crate::storage::{Snapshot, TablePath};
+use crate::syntax::Name;
+use crate::syntax::ast::{self, HintValue};
+use crate::types::{Member, Type, common_type};
+use crate::{Diagnostic, Result, bail, interrupt};
+
+/// Hints that only say how a cluster should read a table.
+const CLUSTER_HINTS: &[&str] = &[
+    "inline",
+    "unordered",
+    "xlock",
+    "inferschema",
+    "inferscheme",
+    "forceinferschema",
+    "directread",
+    "ignoretypev3",
+    "nonunique",
+];
+
+/// The tables as one epoch sees them.
+#[derive(Clone)]
+pub struct Tables {
+    pub snapshot: Snapshot,
+    pub temporary: rpds::HashTrieMapSync<String, Arc<MemoryTable>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Target {
+    Stored(TablePath),
+    Temporary(String),
+}
+
+/// What the paths in one place of a script start from.
+#[derive(Clone)]
+pub(super) struct Directory {
+    pub cluster: TablePath,
+    pub prefix: TablePath,
+}
+
+pub(super) struct TableRef {
+    target: Target,
+    /// What `TablePath()` gives.
+    shown: Arc<str>,
+}
+
+/// What follows WITH.
+#[derive(Clone)]
+pub(super) struct Hints {
+    declared: Vec<Member>,
+    /// Whether the declared columns are all that there are.
+    is_whole_schema: bool,
+    pub schemas: Schemas,
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Stored(path) => write!(f, "{path}"),
+            Self::Temporary(name) => write!(f, "@{name}"),
+        }
+    }
+}
+
+impl Directory {
+    /// A path as it is within its cluster.
+    pub fn resolve(&self, text: &str) -> Result<TablePath> {
+        let path = TablePath::parse(text)?;
+        Ok(if text.starts_with('/') {
+            path
+        } else {
+            self.prefix.join(text)
+        })
+    }
+
+    /// Where a resolved path is in the tree.
+    pub fn locate(&self, path: &TablePath) -> TablePath {
+        if path.is_absolute() {
+            path.clone()
+        } else {
+            self.cluster.join(path.as_str())
+        }
+    }
+}
+
+impl TableRef {
+    pub fn new(directory: &Directory, text: &str, is_temporary: bool) -> Result<Self> {
+        match text {
+            "" => bail!("a table's name cannot be empty"),
+            _ if is_temporary => Ok(Self {
+                target: Target::Temporary(text.into()),
+                shown: "".into(),
+            }),
+            _ => Ok(Self::stored(directory, &directory.resolve(text)?)),
+        }
+    }
+
+    pub fn stored(directory: &Directory, path: &TablePath) -> Self {
+        Self {
+            target: Target::Stored(directory.locate(path)),
+            shown: path.as_str().into(),
+        }
+    }
+}
+
+impl Hints {
+    pub fn changes_columns(&self) -> bool {
+        self.is_whole_schema || !self.declared.is_empty()
+    }
+}
+
+impl Tables {
+    fn open(&self, target: &Target, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+        interrupt::check()?;
+        match target {
+            Target::Stored(path) => self.snapshot.open(path, options),
+            Target::Temporary(name) if let Some(table) = self.temporary.get(name) => {
+                Ok(table.clone())
+            }
+            Target::Temporary(name) => {
+                let error = Diagnostic::invalid(format!("there is no table `{target}`"))
+                    .suggest(name, self.temporary.keys());
+                Err(error.hint("what INSERT writes can be read after COMMIT"))
+            }
+        }
+    }
+}
+
+impl Checker {
+    /// The table that a statement writes or drops.
+    pub fn target(&mut self, name: &ast::TableName) -> Result<Target> {
+        let (directory, path) = (
+            self.directory(name.cluster.as_ref())?,
+            self.label(&name.path)?,
+        );
+        Ok(TableRef::new(&directory, &path, name.temporary)
+            .map_err(|error| error.at(&name.span))?
+            .target)
+    }
+
+    pub(super) fn tables(&self) -> Result<&Tables> {
+        self.place
+            .tables
+            .as_deref()
+            .ok_or_else(|| Diagnostic::bug("a table was read outside a transaction"))
+    }
+
+    pub(super) fn directory(&mut self, cluster: Option<&ast::Cluster>) -> Result<Directory> {
+        let named = cluster.map(|cluster| self.cluster(cluster)).transpose()?;
+        let settings = &self.place.scope.settings;
+        Ok(Directory {
+            cluster: named.unwrap_or_else(|| settings.cluster.clone()),
+            prefix: settings.path_prefix.clone(),
+        })
+    }
+
+    pub(super) fn cluster(&mut self, cluster: &ast::Cluster) -> Result<TablePath> {
+        let name = self.label(&cluster.name)?;
+        self.cluster_named(&name)
+            .map_err(|error| error.at(cluster.name.span()))
+    }
+
+    pub(super) fn cluster_named(&self, name: &str) -> Result<TablePath> {
+        let clusters = &self.config.clusters;
+        match clusters.get(name) {
+            _ if name == super::system::CLUSTER => {
+                bail!("`{name}` is reserved: its tables can only be read, as in `{name}.functions`")
+            }
+            Some(folder) => TablePath::parse(
+                &std::path::absolute(folder)
+                    .map_err(|error| Diagnostic::io(folder, error))?
+                    .to_string_lossy(),
+            ),
+            None if clusters.is_empty() => Ok(TablePath::default()),
+            None => Err(
+                Diagnostic::invalid(format!("config.toml maps no cluster `{name}`"))
+                    .suggest(name, clusters.keys()),
+            ),
+        }
+    }
+
+    pub(super) fn read_hints(&mut self, written: &[ast::Hint]) -> Result<Hints> {
+        let mut hints = Hints {
+            declared: Vec::new(),
+            is_whole_schema: false,
+            schemas: Schemas::Merged,
+        };
+        for ast::Hint { name, value } in written {
+            match (normalized(&name.text).as_str(), value) {
+                (hint @ ("schema" | "columns"), HintValue::Type(written)) => {
+                    let ty = self.written_type(written)?;
+                    let Type::Struct(members) = &ty else {
+                        return Err(expected("a struct type", &ty).at(&written.span));
+                    };
+                    hints.declared = members.to_vec();
+                    hints.is_whole_schema = hint == "schema";
+                    if let ast::TypeKind::Struct(order) = &written.kind {
+                        let names = order
+                            .iter()
+                            .map(|(name, _)| self.label(name))
+                            .collect::<Result<Vec<_>>>()?;
+                        hints.declared = names
+                            .iter()
+                            .filter_map(|name| Some(members[ty.member(name)?.0].clone()))
+                            .collect();
+                    }
+                }
+                (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
+                _ => {
+                    return Err(unknown_hint(
+                        name,
+                        CLUSTER_HINTS.iter().chain(&["schema", "columns"]),
+                    ));
+                }
+            }
+        }
+        Ok(hints)
+    }
+
+    pub(super) fn scan(&mut self, names: &[TableRef], hints: &Hints) -> Result<Source> {
+        let (tables, options) = (
+            self.tables()?,
+            ReadOptions {
+                inference: self.attempt.inference,
+                declared: hints.declared.clone(),
+            },
+        );
+        let open = |name: &TableRef| {
+            Ok(ScanTable {
+                path: name.shown.clone(),
+                table: tables.open(&name.target, &options)?,
+            })
+        };
+        // All are opened before any error is reported, so that it is the same one every time.
+        let opened: Vec<Result<_>> = if names.len() < 8 {
+            names.iter().map(open).collect()
+        } else {
+            names.par_iter().map(open).collect()
+        };
+        let opened = opened.into_iter().collect::<Result<Vec<_>>>()?;
+        opened
+            .iter()
+            .for_each(|opened| self.engine.guesses.opened(&opened.table));
+        if hints.schemas == Schemas::Equal {
+            self.engine.guesses.used_all_columns();
+        }
+        let schema = common_schema(names, &opened, hints)
+            .inspect_err(|_| self.engine.guesses.used_all_columns())?;
+        let mut source = scan_of(opened, schema);
+        if names
+            .iter()
+            .all(|name| matches!(name.target, Target::Temporary(_)))
+            && !names.is_empty()
+        {
+            source.fields.origin = None;
+        }
+        Ok(source)
+    }
+}
+
+pub(super) fn unknown_hint<'a>(
+    name: &Name,
+    known: impl Iterator<Item = &'a &'a str>,
+) -> Diagnostic {
+    Diagnostic::invalid(format!("unknown hint `{name}`"))
+        .suggest(&name.text, known)
+        .at(&name.span)
+}
+
+/// A table has no views but itself.
+pub(super) fn check_view(view: Option<&Name>) -> Result<()> {
+    match view.filter(|view| view.text != "raw") {
+        Some(view) => Err(Diagnostic::unsupported("VIEW").at(&view.span)),
+        None => Ok(()),
+    }
+}
+
+/// Rows that were worked out while checking.
+pub(super) fn scan_rows(
+    name: &str,
+    columns: Vec<Member>,
+    rows: &[Vec<crate::types::Value>],
+) -> Source {
+    let column = |(index, member): (usize, &Member)| {
+        crate::columns::Column::from_values(&member.ty, rows.iter().map(|row| &row[index]))
+    };
+    let batch = crate::columns::Batch {
+        rows: rows.len(),
+        columns: columns.iter().enumerate().map(column).collect(),
+    };
+    scan_of(
+        vec![ScanTable {
+            path: name.into(),
+            table: Arc::new(MemoryTable::new(columns.clone(), [batch])),
+        }],
+        columns,
+    )
+}
+
+fn scan_of(tables: Vec<ScanTable>, schema: Vec<Member>) -> Source {
+    let stored = schema.iter().map(|member| {
+        (
+            Variable::new(member.ty.clone()),
+            ScanColumn::Stored(member.name.clone()),
+        )
+    });
+    let (path, index) = (Variable::new(Type::String), Variable::new(Type::Uint64));
+    let origin = Origin {
+        path: path.expr(),
+        record_index: index.expr(),
+    };
+    let columns: Vec<_> = stored
+        .chain([(path, ScanColumn::Path), (index, ScanColumn::RecordIndex)])
+        .collect();
+    let named: Vec<_> = schema
+        .into_iter()
+        .zip(&columns)
+        .map(|(member, (column, _))| (member.name, column.expr()))
+        .collect();
+    let scan = Scan {
+        tables: tables.into(),
+        outputs: columns.len(),
+        columns,
+        filters: Vec::new(),
+    };
+    let mut source = Source::new(Plan::new(Operator::Scan(scan), Vec::new()), named);
+    source.fields.origin = Some(origin);
+    source
+}
+
+/// One column of several tables.
+struct Merged<'a> {
+    ty: Type,
+    /// A table that has it, and its type there.
+    witness: (&'a Target, &'a Type),
+    count: usize,
+}
+
+fn common_schema(names: &[TableRef], tables: &[ScanTable], hints: &Hints) -> Result<Vec<Member>> {
+    let mut schemas: Vec<_> = names
+        .iter()
+        .zip(tables)
+        .map(|(name, opened)| (&name.target, opened.table.columns()))
+        .collect();
+    schemas.dedup_by(|a, b| a.1 == b.1);
+    let declared: IndexMap<_, _> = hints
+        .declared
+        .iter()
+        .map(|member| (&member.name, &member.ty))
+        .collect();
+    let mut merged = IndexMap::<_, Merged<'_>>::new();
+    for &(table, columns) in &schemas {
+        check_declared(table, columns, &hints.declared)?;
+        for Member { name, ty } in columns.iter().filter(|_| !hints.is_whole_schema) {
+            let known = merged.entry(name).or_insert_with(|| Merged {
+                ty: ty.clone(),
+                witness: (table, ty),
+                count: 0,
+            });
+            known.count += 1;
+            if known.ty == *ty || declared.contains_key(name) {
+                continue;
+            }
+            let Some(wider) =
+                common_type(&known.ty, ty).filter(|_| hints.schemas == Schemas::Merged)
+            else {
+                let (other, other_type) = known.witness;
+                let message = format!(
+                    "the column `{name}` is {other_type} in `{other}`, but {ty} in `{table}`"
+                );
+                return Err(Diagnostic::invalid(message).hint(format!(
+                    "choose its type, as in WITH COLUMNS Struct<{name}: String?>"
+                )));
+            };
+            if wider.required() == ty.required() {
+                known.witness = (table, ty);
+            }
+            known.ty = wider;
+        }
+    }
+    let mut schema = Vec::new();
+    for (name, Merged { ty, witness, count }) in &merged {
+        let lacks =
+            |(_, columns): &&(_, &[Member])| columns.iter().all(|column| column.name != **name);
+        let ty = match declared.get(name) {
+            Some(ty) => Type::clone(ty),
+            None if *count == schemas.len() => ty.clone(),
+            None if hints.schemas == Schemas::Equal
+                && let Some((other, _)) = schemas.iter().find(lacks) =>
+            {
+                bail!(
+                    "the column `{name}` is in `{}`, but not in `{other}`",
+                    witness.0
+                )
+            }
+            None => ty.clone().or_null(),
+        };
+        schema.push(Member::new(Arc::clone(name), ty));
+    }
+    schema.extend(
+        hints
+            .declared
+            .iter()
+            .filter(|member| !merged.contains_key(&member.name))
+            .cloned(),
+    );
+    Ok(schema)
+}
+
+/// Checks that a table can be read with the types that the script gives.
+fn check_declared(table: &Target, columns: &[Member], declared: &[Member]) -> Result<()> {
+    for Member { name, ty } in declared {
+        match columns.iter().find(|column| column.name == *name) {
+            Some(own) => {
+                let converted = convert_exactly(&Variable::new(own.ty.clone()).expr(), ty);
+                converted
+                    .map_err(|error| error.context(format_args!("column `{name}` of `{table}`")))?;
+            }
+            None if ty.is_nullable() => {}
+            None => bail!("`{table}` has no column `{name}`, and the type {ty} cannot be NULL"),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,317 @@
+//! Turns each operator of an epoch's plans into a flow.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::flow::{Flow, SMALL_ROWS};
+use super::{Engine, Frame, aggregate, scan, sort, window};
+use crate::columns::{Batch, Column, NO_ROW};
+use crate::plan::{
+    Estimate, Expr, Fingerprint, FingerprintMap, Op, Operator, Optimized, Plan, ScanColumn,
+    SubqueryKind, Variable,
+};
+use crate::types::Type;
+use crate::{Result, with_stack};
+
+/// How many small plans are run ahead at once, which bounds the memory for their results.
+const RUN_AHEAD: usize = 128;
+
+type Rows = Result<Vec<Batch>>;
+
+/// The plans of one epoch. What they share is computed once, when it is first needed.
+pub struct Execution {
+    engine: Engine,
+    plans: Optimized,
+    kept: Mutex<FingerprintMap<Arc<OnceLock<Rows>>>>,
+    /// The results of the small plans that were run ahead, by index.
+    ready: Mutex<hashbrown::HashMap<usize, Rows>>,
+}
+
+pub(super) fn types(columns: &[Variable]) -> Vec<Type> {
+    columns.iter().map(|column| column.ty().clone()).collect()
+}
+
+/// Where each of `wanted` is among `columns`.
+pub(super) fn positions<'a>(
+    columns: &[Variable],
+    wanted: impl IntoIterator<Item = &'a Variable>,
+) -> Vec<usize> {
+    let places: FingerprintMap<_> = columns.iter().map(Variable::id).zip(0..).collect();
+    wanted
+        .into_iter()
+        .map(|column| places[&column.id()])
+        .collect()
+}
+
+impl Execution {
+    pub(super) fn new(engine: Engine, plans: Optimized) -> Self {
+        for (_, column) in plans.scans().into_iter().flat_map(|scan| &scan.columns) {
+            if let ScanColumn::Stored(name) = column {
+                engine.guesses.used_column(name);
+            }
+        }
+        Self {
+            engine,
+            plans,
+            kept: Mutex::default(),
+            ready: Mutex::default(),
+        }
+    }
+
+    pub fn explain(&self) -> Vec<String> {
+        self.plans.explain()
+    }
+
+    /// Runs one of the plans, handing its rows in order to `consume` until that breaks. Plans are
+    /// best asked for in order: small ones are run ahead, side by side.
+    pub fn drain(
+        &self,
+        index: usize,
+        mut consume: impl FnMut(Batch) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        if !self.ready.lock().contains_key(&index) {
+            self.run_ahead(index);
+        }
+        let ready = self.ready.lock().remove(&index);
+        let Some(batches) = ready else {
+            return self.flow(&self.plans.roots[index])?.drain(consume);
+        };
+        for batch in batches? {
+            if consume(batch)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_ahead(&self, first: usize) {
+        let following = self.plans.roots[first..].iter().take(RUN_AHEAD);
+        let count = following.take_while(|plan| is_small(plan)).count();
+        if count < 4 {
+            return;
+        }
+        let next = AtomicUsize::new(first);
+        let work = || {
+            while let index = next.fetch_add(1, Ordering::Relaxed)
+                && index < first + count
+            {
+                let result = self.flow(&self.plans.roots[index]).and_then(Flow::collect);
+                self.ready.lock().insert(index, result);
+            }
+        };
+        // Plain threads, since a pool's worker could steal a task that waits for its own.
+        std::thread::scope(|scope| {
+            for _ in 1..rayon::current_num_threads().min(count / 2) {
+                scope.spawn(work);
+            }
+            work();
+        });
+    }
+
+    /// Operators that need all their input, such as aggregates and sorts, run during this call.
+    pub(super) fn flow(&self, plan: &Plan) -> Result<Flow> {
+        self.run_subqueries(plan.operator().exprs())?;
+        let output = types(plan.columns());
+        let input = || self.flow(&plan.inputs()[0]);
+        let input_columns = || plan.inputs()[0].columns();
+        with_stack(|| match plan.operator() {
+            Operator::Scan(scan) => scan::flow(&self.engine, scan),
+            Operator::Single => Ok(Flow::from_batches(
+                vec![Batch {
+                    rows: 1,
+                    columns: Vec::new(),
+                }],
+                output,
+            )),
+            Operator::Project(columns) => self.select(
+                &plan.inputs()[0],
+                columns.iter().map(|(_, value)| value.clone()).collect(),
+            ),
+            Operator::Filter(_) => {
+                self.select(plan, plan.columns().iter().map(Variable::expr).collect())
+            }
+            Operator::Flatten { list, keep, item } => {
+                flatten(input()?, input_columns(), list, keep, item)
+            }
+            Operator::Window(over) => window::run(input()?, input_columns(), over, output),
+            Operator::Aggregate { keys, states } => {
+                aggregate::run(input()?, input_columns(), keys, states)
+            }
+            Operator::Join(join) => self.join(join, plan.inputs()),
+            Operator::Sort { keys, limit } => sort::run(input()?, input_columns(), keys, *limit),
+            Operator::Limit { offset, count } => limit(input()?, *offset, *count),
+            Operator::Union(_) => {
+                let flows = plan.inputs().iter().map(|input| self.flow(input));
+                Flow::concat(flows.collect::<Result<_>>()?, output)
+            }
+            Operator::Shared { plan, columns } => {
+                let whole = &self.plans.shared[plan];
+                let mut flow = Flow::from_batches(self.kept(whole)?, types(whole.columns()));
+                flow.sorted = is_sorted(whole);
+                Ok(flow.pick(positions(whole.columns(), columns)))
+            }
+        })
+    }
+
+    /// Computes values for the rows of a plan. A filter on top of it joins the same step.
+    fn select(&self, plan: &Plan, values: Vec<Expr>) -> Result<Flow> {
+        let (input, conditions) = match plan.operator() {
+            Operator::Filter(conditions) => (&plan.inputs()[0], conditions.clone()),
+            _ => (plan, Vec::new()),
+        };
+        self.run_subqueries(&conditions)?;
+        let (columns, output) = (
+            input.columns().to_vec(),
+            values.iter().map(|v| v.ty().clone()).collect(),
+        );
+        Ok(self.flow(input)?.then(output, move |batch| {
+            let frame = Frame::new(&columns, &batch);
+            if conditions.is_empty() {
+                return frame.batch(&values);
+            }
+            frame.narrowed(&frame.passing(&conditions)?).batch(&values)
+        }))
+    }
+
+    pub(super) fn run_subqueries<'a>(
+        &self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<()> {
+        for subquery in Expr::pending_subqueries(exprs) {
+            let Op::Subquery(kind, plan) = subquery.op() else {
+                continue;
+            };
+            let item = plan.columns()[0].ty();
+            let mut batches = self.kept(&self.plans.subqueries[&plan.id()])?;
+            batches.push(Batch::empty([item]));
+            let values = Batch::concat(&batches).columns.remove(0);
+            let value = match kind {
+                SubqueryKind::List => Column::from_lists([values.len()], values),
+                SubqueryKind::Scalar => {
+                    let values = if subquery.ty() == item {
+                        values
+                    } else {
+                        values.just(item)
+                    };
+                    values.take(&[if values.is_empty() { NO_ROW } else { 0 }])
+                }
+            };
+            subquery.stored_value().get_or_init(|| value);
+        }
+        Ok(())
+    }
+
+    /// The rows of a plan that is run once.
+    fn kept(&self, plan: &Plan) -> Result<Vec<Batch>> {
+        let cell = self.kept.lock().entry(plan.id()).or_default().clone();
+        cell.get_or_init(|| self.flow(plan)?.collect()).clone()
+    }
+
+    pub(super) fn estimate(&self, plan: &Plan) -> Estimate {
+        // A shared plan is held in memory anyway, so running it now gives its exact size for free.
+        Estimate::of(plan, &|shared: Fingerprint| {
+            let batches = self.kept(&self.plans.shared[&shared]).unwrap_or_default();
+            Estimate {
+                rows: batches.iter().map(|batch| batch.rows as f64).sum(),
+                share: 0.5,
+            }
+        })
+    }
+}
+
+/// Whether a plan reads little and cannot give more rows than it reads.
+fn is_small(plan: &Plan) -> bool {
+    match plan.operator() {
+        Operator::Scan(scan) => scan::estimated_rows(scan) <= SMALL_ROWS,
+        Operator::Join(_) | Operator::Flatten { .. } | Operator::Shared { .. } => false,
+        _ => plan
+            .inputs()
+            .iter()
+            .all(|input| with_stack(|| is_small(input))),
+    }
+}
+
+fn is_sorted(mut plan: &Plan) -> bool {
+    while let Operator::Project(_) | Operator::Filter(_) | Operator::Limit { .. } = plan.operator()
+    {
+        plan = &plan.inputs()[0];
+    }
+    matches!(plan.operator(), Operator::Sort { .. })
+}
+
+fn flatten(
+    input: Flow,
+    columns: &[Variable],
+    list: &Expr,
+    keep: &[Variable],
+    item: &Variable,
+) -> Result<Flow> {
+    let (columns, list, item) = (columns.to_vec(), list.clone(), item.ty().clone());
+    let kept: Vec<_> = keep.iter().map(Variable::expr).collect();
+    let output = types(keep).into_iter().chain([item.clone()]).collect();
+    let is_optional = *list.ty() == item.clone().optional();
+    let (is_small, sorted) = (input.is_small(), input.sorted);
+    let flow = input.then(output, move |batch| {
+        let frame = Frame::new(&columns, &batch);
+        let (container, rest) = (frame.column(&list)?, frame.batch(&kept)?);
+        let (mut rows, items) = if is_optional {
+            let present = container.valid_rows();
+            (
+                rest.filter(&present),
+                container.filter(&present).unwrapped(&item),
+            )
+        } else {
+            let lists = container.lists();
+            (rest.take(&lists.parents()), lists.items().clone())
+        };
+        rows.columns.push(items);
+        Ok(rows)
+    });
+    if !is_small {
+        return Ok(flow);
+    }
+    // A few rows may hold long lists, whose items are then worth sharing among the threads.
+    let output = flow.types.clone();
+    let mut flow = Flow::from_batches(flow.collect()?, output);
+    flow.sorted = sorted;
+    Ok(flow)
+}
+
+fn limit(input: Flow, offset: u64, count: u64) -> Result<Flow> {
+    let (output, sorted) = (input.types.clone(), input.sorted);
+    let mut flow = if input.is_small() || count <= SMALL_ROWS {
+        Flow::from_batches(first_rows(input, offset, count)?, output)
+    } else {
+        let (offset, count) = (
+            offset.try_into().unwrap_or(i64::MAX),
+            count.try_into().unwrap_or(u32::MAX),
+        );
+        Flow::from_polars(input.into_polars("c").slice(offset, count), output)
+    };
+    flow.sorted = sorted;
+    Ok(flow)
+}
+
+fn first_rows(input: Flow, mut skip: u64, mut wanted: u64) -> Result<Vec<Batch>> {
+    let mut batches = Vec::new();
+    if wanted == 0 {
+        return Ok(batches);
+    }
+    input.drain(|batch| {
+        let start = skip.min(batch.rows as u64);
+        let rows = wanted.min(batch.rows as u64 - start);
+        if rows > 0 {
+            batches.push(batch.slice(start as usize, rows as usize));
+        }
+        (skip, wanted) = (skip - start, wanted - rows);
+        Ok(if wanted == 0 {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
+    })?;
+    Ok(batches)
+}

@@ -1,0 +1,151 @@
+//! INSERT, CREATE TABLE and DROP TABLE, on stored tables and on `@` tables.
+
+use std::sync::Arc;
+
+use super::epoch::{Draft, Sink};
+use super::statements::Runner;
+use crate::check::{Relation, Target};
+use crate::formats::{MemoryTable, Table};
+use crate::storage::{IfExists, IfMissing, WriteMode, needs_barrier};
+use crate::syntax::ast;
+use crate::types::Member;
+use crate::{Result, Span, bail};
+
+impl Runner<'_, '_> {
+    pub(super) fn insert(&mut self, insert: &ast::Insert, statement: &Span) -> Result<()> {
+        let target = self.checker.target(&insert.table)?;
+        let (rows, mode) = self.checker.rows_to_insert(insert)?;
+        self.write(target, mode, &rows, statement)
+            .map_err(|error| error.at(&insert.table.span))
+    }
+
+    pub(super) fn create_table(
+        &mut self,
+        create: &ast::CreateTable,
+        statement: &Span,
+    ) -> Result<()> {
+        let target = self.checker.target(&create.table)?;
+        let declared = self.checker.declared_columns(create)?;
+        let rows = create
+            .query
+            .as_ref()
+            .map(|query| self.checker.relation(query))
+            .transpose()?;
+        let columns = rows.as_ref().map_or(declared, Relation::columns);
+        let if_exists = if create.if_not_exists {
+            IfExists::Skip
+        } else {
+            IfExists::Fail
+        };
+        let is_new = self
+            .create(&target, &columns, if_exists)
+            .map_err(|error| error.at(&create.table.span))?;
+        rows.filter(|_| is_new).map_or(Ok(()), |rows| {
+            self.write(target, WriteMode::Append, &rows, statement)
+        })
+    }
+
+    pub(super) fn drop_table(&mut self, table: &ast::TableName, if_exists: bool) -> Result<()> {
+        let if_missing = if if_exists {
+            IfMissing::Skip
+        } else {
+            IfMissing::Fail
+        };
+        let dropped = match self.checker.target(table)? {
+            Target::Stored(path) => self.transaction.drop_table(&path, if_missing),
+            Target::Temporary(name) => self.drop_temporary(name, if_missing),
+        };
+        dropped.map_err(|error| error.at(&table.span))
+    }
+
+    fn write(
+        &mut self,
+        target: Target,
+        mode: WriteMode,
+        rows: &Relation,
+        statement: &Span,
+    ) -> Result<()> {
+        let conformed = |columns: &[Member]| {
+            rows.conformed(columns)
+                .map_err(|error| error.context(format_args!("cannot write `{target}`")))
+        };
+        let (plan, sink) = match &target {
+            Target::Stored(path) => {
+                let write = self.transaction.plan_write(path, mode, &rows.columns())?;
+                write.mark_sorted_by(rows.sorted_by.clone());
+                (conformed(write.columns())?, Sink::Table(write))
+            }
+            Target::Temporary(name) => {
+                let draft = self
+                    .draft(name, mode, rows.columns())
+                    .map_err(|error| error.context(format_args!("cannot write `{target}`")))?;
+                draft.has_writes = true;
+                (conformed(&draft.columns)?, Sink::Temporary(name.clone()))
+            }
+        };
+        self.add(plan, sink, statement);
+        Ok(())
+    }
+
+    /// Returns whether there was no such table.
+    fn create(&mut self, target: &Target, columns: &[Member], if_exists: IfExists) -> Result<bool> {
+        match target {
+            Target::Stored(path) => self.transaction.create_table(path, columns, if_exists),
+            Target::Temporary(name) if !self.has_temporary(name) => self
+                .draft(name, WriteMode::Append, columns.to_vec())
+                .map(|_| true),
+            Target::Temporary(_) if if_exists == IfExists::Skip => Ok(false),
+            Target::Temporary(_) => bail!("the table `{target}` already exists"),
+        }
+    }
+
+    fn has_temporary(&self, name: &str) -> bool {
+        self.epoch
+            .temporary
+            .get(name)
+            .map_or_else(|| self.temporary.contains_key(name), Option::is_some)
+    }
+
+    /// What an `@` table will be after this epoch. A new one gets `columns`.
+    fn draft(&mut self, name: &str, mode: WriteMode, columns: Vec<Member>) -> Result<&mut Draft> {
+        let fresh = || Draft {
+            columns: columns.clone(),
+            batches: Vec::new(),
+            has_writes: false,
+        };
+        let draft = self.epoch.temporary.entry(name.into()).or_insert_with(|| {
+            let copy = |table: &Arc<MemoryTable>| Draft {
+                columns: table.columns().to_vec(),
+                batches: table.batches().to_vec(),
+                has_writes: false,
+            };
+            Some(self.temporary.get(name).map_or_else(fresh, copy))
+        });
+        match (draft, mode) {
+            (None, _) => Err(needs_barrier("it is dropped and written")),
+            (Some(draft), WriteMode::Append) => Ok(draft),
+            (Some(draft), WriteMode::Truncate) if draft.has_writes => {
+                Err(needs_barrier("it is written and then truncated"))
+            }
+            (Some(draft), WriteMode::Truncate) => {
+                *draft = fresh();
+                Ok(draft)
+            }
+        }
+    }
+
+    fn drop_temporary(&mut self, name: String, if_missing: IfMissing) -> Result<()> {
+        match (self.has_temporary(&name), if_missing) {
+            (false, IfMissing::Skip) => Ok(()),
+            (false, IfMissing::Fail) => bail!("there is no table `@{name}`"),
+            _ if self.epoch.temporary.contains_key(&name) => {
+                Err(needs_barrier("it is written and dropped")
+                    .context(format_args!("cannot drop `@{name}`")))
+            }
+            _ => {
+                self.epoch.temporary.insert(name, None);
+                Ok(())
+            }
+        }
+    }
+}
