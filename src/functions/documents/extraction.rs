@@ -9,7 +9,7 @@ use super::serializing::{JsonStyle, yson_of};
 use crate::columns::{Bitmap, BitmapBuilder, Column, Layout};
 use crate::formats::yson::{self, Style, Token};
 use crate::functions::casts::wrapped;
-use crate::functions::rows::{Output, collect};
+use crate::functions::rows::{self, collect};
 use crate::functions::strings::escapes::c_escape;
 use crate::functions::strings::shapes::{Buffer, Text};
 use crate::types::text::{
@@ -102,7 +102,7 @@ impl Level<'_> {
     }
 
     #[inline]
-    fn scalars<'a, T: Output>(
+    fn scalars<'a, T: rows::Output>(
         &mut self,
         nodes: &Nodes<'a>,
         zero: impl Fn() -> T,
