@@ -26,7 +26,7 @@ mod short_bytes;
 mod strings;
 mod structs;
 mod term;
-pub mod types;
+mod types;
 mod unicode;
 mod urls;
 pub mod variants;

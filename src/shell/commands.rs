@@ -16,7 +16,7 @@ const POLL_MILLISECONDS: i32 = 50;
 
 pub fn write(root: &Path, path: &str, format: InputFormat, schema: Option<&str>) -> Result<()> {
     let (tree, path) = (Tree::new(root)?, TablePath::parse(path)?);
-    let columns = match schema.map(functions::types::from_text).transpose()? {
+    let columns = match schema.map(functions::parse_type).transpose()? {
         None => None,
         Some(Type::Struct(columns)) => Some(columns),
         Some(other) => {

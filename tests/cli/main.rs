@@ -2,8 +2,10 @@
 
 mod command_line;
 mod documentation;
+mod foreign;
 mod formats;
 mod golden;
 mod prompt;
 mod sandbox;
+mod storage;
 mod write;

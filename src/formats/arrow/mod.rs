@@ -1,5 +1,6 @@
 //! Arrow IPC files, also known as Feather 2.
 
+mod messages;
 mod table;
 mod writer;
 

@@ -4,20 +4,16 @@ use std::io::Cursor;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use polars_arrow::array::Array;
-use polars_arrow::datatypes::{ArrowDataType, ArrowSchema, Metadata};
-use polars_arrow::io::ipc::read::{self as ipc, Dictionaries, FileMetadata, StreamState};
+use polars_arrow::io::ipc::read::{self as ipc, Dictionaries, FileMetadata};
 use polars_buffer::Buffer;
 
+use super::messages;
 use crate::columns::{Bitmap, Column};
-use crate::formats::columnar::{self, Contents, Described, HINT_KEY, damaged, decoding};
+use crate::formats::columnar::{self, Contents, Described, HINT_KEY, decoding};
 use crate::formats::location::Stamp;
 use crate::formats::{Job, Jobs, Location, PIECE_ROWS, Piece, ReadOptions, Table};
 use crate::types::{Member, Type};
-use crate::{Diagnostic, Result, bail, interrupt};
-
-const FILE_MAGIC: &[u8] = b"ARROW1";
-const STREAM_MAGIC: &[u8] = &[0xFF; 4];
+use crate::{Diagnostic, Result, interrupt};
 
 struct ArrowTable {
     location: Location,
@@ -28,16 +24,9 @@ struct ArrowTable {
 
 /// A file's record batches.
 struct Records {
-    schema: ArrowSchema,
-    metadata: Metadata,
+    index: FileMetadata,
+    dictionaries: Dictionaries,
     rows: Vec<usize>,
-    body: Body,
-}
-
-enum Body {
-    File(Box<FileMetadata>, Dictionaries),
-    /// A stream has no index, so it is held in memory.
-    Stream(Vec<Vec<Box<dyn Array>>>),
 }
 
 struct Scan {
@@ -58,8 +47,9 @@ pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>
         let decodes = |batch| records.decode(&bytes, batch, field, ty).is_ok();
         (0..records.rows.len()).all(|batch| interrupt::check().is_ok() && decodes(batch))
     };
-    let fields: Vec<_> = records.schema.iter_values().cloned().collect();
-    let hint = records.metadata.get(HINT_KEY).map(|hint| hint.as_str());
+    let fields: Vec<_> = records.index.schema.iter_values().cloned().collect();
+    let metadata = records.index.custom_schema_metadata.as_ref();
+    let hint = metadata.and_then(|pairs| Some(pairs.get(HINT_KEY)?.as_str()));
     let described = columnar::describe(&fields, hint, &options.declared, is_narrow);
     interrupt::check()?;
     let location = location.clone();
@@ -77,79 +67,19 @@ fn whole(file: std::fs::File, stamp: Stamp) -> Result<Buffer<u8>> {
 
 impl Records {
     fn read(bytes: &[u8]) -> Result<Self> {
-        match bytes {
-            _ if bytes.starts_with(STREAM_MAGIC) => Self::read_stream(bytes),
-            _ if !bytes.starts_with(FILE_MAGIC) => bail!("this is not an Arrow file"),
-            _ if !bytes.ends_with(FILE_MAGIC) => Err(damaged("it is cut short")),
-            _ => Self::read_index(bytes),
-        }
-    }
-
-    fn read_index(bytes: &[u8]) -> Result<Self> {
-        let input = &mut Cursor::new(bytes);
-        let index = decoding(|| ipc::read_file_metadata(input))?;
-        if index.schema.len() != index.ipc_schema.fields.len() {
-            return Err(Diagnostic::unsupported(
-                "an Arrow file with two columns of one name",
-            ));
-        }
-        let mut leaves = index
-            .schema
-            .iter_values()
-            .flat_map(|f| columnar::leaves(&f.dtype));
-        // Polars cannot even skip one.
-        if leaves.any(|leaf| matches!(leaf, ArrowDataType::Union(union) if union.mode.is_sparse()))
-        {
-            return Err(Diagnostic::unsupported("an Arrow file with a sparse union"));
-        }
-        drop(leaves);
+        let ((index, rows), input) = (messages::index(bytes)?, &mut Cursor::new(bytes));
         let dictionaries = decoding(|| {
             ipc::read_file_dictionaries(input, &index, &mut Vec::new(), Default::default())
         })?;
-        let rows = index.blocks.chunks(1).map(|block| {
-            let rows = decoding(|| ipc::get_row_count_from_blocks(input, block))?;
-            let rows = i32::try_from(rows)
-                .ok()
-                .and_then(|rows| usize::try_from(rows).ok());
-            rows.ok_or_else(|| damaged("a record batch has an impossible length"))
-        });
         Ok(Self {
-            rows: rows.collect::<Result<_>>()?,
-            schema: (*index.schema).clone(),
-            metadata: index
-                .custom_schema_metadata
-                .as_deref()
-                .cloned()
-                .unwrap_or_default(),
-            body: Body::File(index.into(), dictionaries),
-        })
-    }
-
-    fn read_stream(bytes: &[u8]) -> Result<Self> {
-        let mut input = Cursor::new(bytes);
-        let head = decoding(|| ipc::read_stream_metadata(&mut input))?;
-        let (schema, metadata) = (head.schema.clone(), head.custom_schema_metadata.clone());
-        let mut reader = ipc::StreamReader::new(input, head, None);
-        let (mut rows, mut batches) = (Vec::new(), Vec::new());
-        while let Some(StreamState::Some(batch)) = decoding(|| reader.next().transpose())? {
-            interrupt::check()?;
-            rows.push(batch.len());
-            batches.push(batch.into_arrays());
-        }
-        let (metadata, body) = (metadata.unwrap_or_default(), Body::Stream(batches));
-        Ok(Self {
-            schema,
-            metadata,
+            index,
+            dictionaries,
             rows,
-            body,
         })
     }
 
     fn decode(&self, bytes: &[u8], batch: usize, field: usize, ty: &Type) -> Result<Column> {
-        let (index, dictionaries) = match &self.body {
-            Body::Stream(batches) => return columnar::import(&*batches[batch][field], ty),
-            Body::File(index, dictionaries) => (index, dictionaries),
-        };
+        let (index, dictionaries) = (&self.index, &self.dictionaries);
         let (input, message, data) = (&mut Cursor::new(bytes), &mut Vec::new(), &mut Vec::new());
         let (wanted, checked) = (Some(&[field][..]), Default::default());
         let decoded = decoding(|| {

@@ -64,7 +64,11 @@ impl Format {
             |&(suffix, compression): &(&str, _)| Some((name.strip_suffix(suffix)?, compression));
         let (name, compression) = COMPRESSIONS.iter().find_map(strip)?;
         let (stem, extension) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty())?;
-        match EXTENSIONS.iter().find(|known| known.0 == extension)?.1 {
+        match EXTENSIONS
+            .iter()
+            .find(|known| known.0.eq_ignore_ascii_case(extension))?
+            .1
+        {
             Self::Text(text, _) => Some((stem, Self::Text(text, compression))),
             binary => (compression == Compression::None).then_some((stem, binary)),
         }

@@ -262,12 +262,16 @@ fn a_name_gives_its_format() {
     for (name, stem) in [
         ("a.b.csv.gz", Some("a.b")),
         ("a.parquet", Some("a")),
+        ("A.CSV", Some("A")),
         ("a.parquet.gz", None),
         (".csv", None),
         ("a.gz", None),
     ] {
         let split = Format::split(name);
         assert_eq!(split.map(|(stem, _)| stem), stem);
-        assert!(split.is_none_or(|(stem, format)| format!("{stem}.{format}") == name));
+        assert!(
+            split
+                .is_none_or(|(stem, format)| format!("{stem}.{format}").eq_ignore_ascii_case(name))
+        );
     }
 }

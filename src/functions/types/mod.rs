@@ -5,8 +5,3 @@ pub mod constructors;
 pub mod handles;
 pub mod parse;
 pub mod pickle;
-
-/// Reads the text of a type.
-pub fn from_text(text: &str) -> crate::Result<crate::types::Type> {
-    parse::parse(text)
-}
