@@ -7,6 +7,7 @@ pub mod check;
 pub mod columns;
 pub mod config;
 pub mod engine;
+pub mod external;
 pub mod formats;
 pub mod functions;
 pub mod interrupt;
