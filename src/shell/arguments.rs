@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::config::memory;
 use crate::formats::delimited::Separator;
 use crate::formats::output::Format;
 use crate::operations::InputFormat;
@@ -51,6 +52,10 @@ pub struct Arguments {
     /// Compute every result afresh (there is no result cache yet, so this always holds)
     #[arg(long, global = true)]
     pub no_cache: bool,
+
+    /// Keep within this much memory, such as 512M or 4G [default: half of what is allowed]
+    #[arg(long, value_name = "SIZE", global = true, value_parser = memory::parse_limit)]
+    pub memory_limit: Option<usize>,
 
     /// End with a line of JSON on standard error: seconds, rows_read, cache_hits
     #[arg(long, global = true)]

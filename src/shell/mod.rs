@@ -22,6 +22,9 @@ use printer::Printer;
 pub fn main() -> ! {
     let started = Instant::now();
     let arguments = Arguments::from_process();
+    if let Some(bytes) = arguments.memory_limit {
+        crate::config::memory::set_limit(bytes);
+    }
     process::silence_panics();
     process::run_and_exit(|| {
         let mut stats = Stats::default();

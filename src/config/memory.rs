@@ -1,0 +1,88 @@
+//! How much memory the process should keep within.
+
+use std::fs;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// Below this the program and its buffers leave no room for rows.
+const SMALLEST_LIMIT: u64 = 16 << 20;
+/// `yt` counts a bare number in megabytes, and no limit in bytes could be this low.
+const BARE_MEGABYTES_BELOW: u64 = 1 << 20;
+
+static LIMIT: OnceLock<usize> = OnceLock::new();
+
+/// In bytes: `--memory-limit`, or half of what the machine and the control group allow.
+pub fn limit() -> usize {
+    *LIMIT.get_or_init(|| {
+        let allowed = machine_bytes().min(control_group_bytes().unwrap_or(u64::MAX));
+        (allowed / 2).max(SMALLEST_LIMIT) as usize
+    })
+}
+
+/// Has no effect once the limit was asked for.
+pub fn set_limit(bytes: usize) {
+    LIMIT.get_or_init(|| bytes);
+}
+
+pub fn parse_limit(text: &str) -> Result<usize, String> {
+    let bytes = match text.parse::<u64>() {
+        Ok(megabytes @ ..BARE_MEGABYTES_BELOW) => Some(megabytes << 20),
+        _ => parse_size(text),
+    };
+    match bytes {
+        Some(bytes @ SMALLEST_LIMIT..) => Ok(bytes as usize),
+        Some(_) => Err(format!("it must be at least {}M", SMALLEST_LIMIT >> 20)),
+        None => Err("expected a size, such as 512M or 4G".into()),
+    }
+}
+
+/// Reads `1024`, `1K`, `1.5MB` or `2GiB`. Each unit is 1,024 of the one before.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_uppercase();
+    let is_unit = |prefix: &&str| matches!(unit.strip_prefix(prefix), Some("" | "B" | "IB"));
+    let power = ["", "K", "M", "G", "T"].iter().position(is_unit)?;
+    let bytes = number.trim_end().parse::<f64>().ok()? * (1_u64 << (10 * power)) as f64;
+    (0.0..2_f64.powi(63))
+        .contains(&bytes)
+        .then_some(bytes as u64)
+}
+
+fn machine_bytes() -> u64 {
+    // SAFETY: the call has no preconditions.
+    let ask = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(u64::MAX);
+    ask(libc::_SC_PHYS_PAGES).saturating_mul(ask(libc::_SC_PAGESIZE))
+}
+
+/// The lowest limit of our control group and of those above it.
+fn control_group_bytes() -> Option<u64> {
+    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let limits = groups.lines().filter_map(|line| {
+        let (mount, file, group) = match line.split_once(':')?.1.split_once(':')? {
+            ("", group) => ("/sys/fs/cgroup", "memory.max", group),
+            ("memory", group) => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+            _ => return None,
+        };
+        let limit = |group: &Path| {
+            let text = fs::read_to_string(format!("{mount}{}/{file}", group.display()));
+            text.ok()?.trim().parse().ok()
+        };
+        Path::new(group).ancestors().filter_map(limit).min()
+    });
+    limits.min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_have_many_spellings() {
+        for text in ["512", "512M", "512mb", "0.5 GiB", "536870912"] {
+            assert_eq!(parse_limit(text), Ok(512 << 20), "{text}");
+        }
+        for text in ["", "M", "1K", "-1G", "1X", "nan", "99999999T"] {
+            assert!(parse_limit(text).is_err(), "{text}");
+        }
+    }
+}
