@@ -51,6 +51,7 @@ impl Checker {
         let key = registry::normalized(&name.text);
         match key.as_str() {
             "grouping" => return self.grouping_mask(call).map(Term::Value),
+            "weakfield" => return self.weak_field(call, span),
             "tablerows" => return self.table_rows().map(Term::Value),
             "sessionstart" if call.over.is_none() => return self.session_start().map(Term::Value),
             _ => {}
@@ -92,6 +93,27 @@ impl Checker {
             return self.choose(vec![(condition, then.clone())], otherwise.clone());
         }
         builtin.call(self, arguments)
+    }
+
+    /// The first argument is the name of a column that need not exist.
+    fn weak_field(&mut self, call: &ast::Call, span: &Span) -> Result<Term> {
+        let mut rest = call.clone();
+        let column = (!rest.arguments.is_empty()).then(|| rest.arguments.remove(0).expr);
+        let mut arguments = self.plain_arguments(&rest, span)?;
+        let Some(column) = column else {
+            return self.call_builtin("WeakField", arguments);
+        };
+        let name = match &column.kind {
+            ExprKind::Identifier(name) => name.text.clone(),
+            ExprKind::Member { base, member } if let ExprKind::Identifier(table) = &base.kind => {
+                let table = Expr::string(&*table.text).into();
+                arguments.named.push(("Table".into(), table));
+                self.label(member)?
+            }
+            _ => self.text(&column)?,
+        };
+        arguments.positional.insert(0, Expr::string(name).into());
+        self.call_builtin("WeakField", arguments)
     }
 
     /// The arguments of a call that is neither an aggregate nor a window function.

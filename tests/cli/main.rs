@@ -4,6 +4,7 @@ mod command_line;
 mod documentation;
 mod foreign;
 mod formats;
+mod functions;
 mod golden;
 mod prompt;
 mod sandbox;

@@ -132,12 +132,12 @@ pub const FUNCTIONS: &[Function] = builtins! {
     /// The variance of a sample.
     "VARIANCE" | "VARIANCE_SAMPLE" | "SAMPLE_VARIANCE" | "VAR_SAMP" | "VAR_S" =
         aggregate("value", |call, states| moments::variance(call, states, Sample));
-    example "VARIANCE(n)" => "3";
+    example "VARIANCE(3 * n)" => "27";
 
     /// The variance of a whole population.
     "VARIANCE_POPULATION" | "POPULATION_VARIANCE" | "VARPOP" | "VAR_P" =
         aggregate("value", |call, states| moments::variance(call, states, Population));
-    example "VARPOP(n)" => "2.25";
+    example "VARPOP(3 * n)" => "20.25";
 
     /// The standard deviation of a sample.
     "STDDEV" | "STDDEV_SAMPLE" | "SAMPLE_STDDEV" | "STDDEVSAMP" | "STDDEV_S" =
@@ -147,7 +147,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
     /// The standard deviation of a whole population.
     "STDDEV_POPULATION" | "POPULATION_STDDEV" | "STDDEV_POP" | "STDDEV_P" =
         aggregate("value", |call, states| moments::deviation(call, states, Population));
-    example "STDDEV_POPULATION(n)" => "1.5";
+    example "STDDEV_POPULATION(3 * n)" => "4.5";
 
     /// The covariance of a sample. NULL counts as zero.
     "COVARIANCE" | "COVAR" | "COVARIANCE_SAMPLE" | "COVAR_SAMP" | "COVAR_S" =

@@ -37,19 +37,19 @@ pub const FUNCTIONS: &[Function] = builtins! {
 
     /// Gives the bytes of a file that the script names.
     "FileContent" = scalar("name", |call| Ok(Expr::string(read(call, 0)?.1)));
-    example "StartsWith(FileContent('README.md'), '#')" => "true";
+    example "LENGTH(FileContent('files/primes.txt'))" => "6";
 
     /// Gives the path of a file that the script names.
     "FilePath" = scalar("name", path_of);
-    example "EndsWith(FilePath('README.md'), 'README.md')" => "true";
+    example "EndsWith(FilePath('files/primes.txt'), '/primes.txt')" => "true";
 
     /// Gives the path of a folder that the script names.
     "FolderPath" = scalar("name", path_of);
-    example "EndsWith(FolderPath('samples'), 'samples')" => "true";
+    example "EndsWith(FolderPath('files'), '/files')" => "true";
 
     /// Reads a file with one string or number on each line into a list.
     "ParseFile" = scalar("type, name", parse_file);
-    example "StartsWith(ParseFile('String', 'README.md')[0], '#')" => "true";
+    example "ParseFile('Int32', 'files/primes.txt')" => "[2, 3, 5]";
 
     /// Gives the version of this program.
     "Version" = scalar("", |_| Ok(Expr::string(env!("CARGO_PKG_VERSION"))));

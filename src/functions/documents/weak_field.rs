@@ -18,13 +18,17 @@ pub const FUNCTIONS: &[Function] = builtins! {
     example "WeakField(size, Int64) FROM (SELECT '{size = 3}'y AS _rest)" => "3";
 };
 
-/// The checker hands over the column's name as a string.
+/// The checker hands over the column's name as a string, and that of its table as `Table`.
 fn weak_field(call: &mut Call<'_>) -> Result<Expr> {
-    let (name, ty, row) = (
-        call.text(0)?,
-        call.type_or_text(1)?,
-        call.cx.row(RowPart::Row)?,
-    );
+    let (name, ty) = (call.text(0)?, call.type_or_text(1)?);
+    let (row, prefix) = match (call.take_named("Table"), call.cx.row(RowPart::JoinedRow)) {
+        (Some(table), Ok(joined)) => {
+            let table = call.cx.value(table)?;
+            let table = call.constant(&table)?;
+            (joined, format!("{}.", table.as_str().unwrap_or_default()))
+        }
+        _ => (call.cx.row(RowPart::Row)?, String::new()),
+    };
     if !ty.is_data() {
         return Err(expected("a primitive type", &ty));
     }
@@ -33,7 +37,7 @@ fn weak_field(call: &mut Call<'_>) -> Result<Expr> {
         &call.optional_value(2)?.unwrap_or_else(Expr::null),
         &optional,
     )?;
-    let column = |name| row.ty().member(name).map(|(index, _)| row.field(index));
+    let column = |name: &str| Some(row.field(row.ty().member(&format!("{prefix}{name}"))?.0));
     if let Some(column) = column(&name) {
         return match column.ty().required() {
             Type::Yson if ty != Type::Yson => scalar_of(&node_argument(&column)?, &ty),

@@ -17,7 +17,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
 
     /// The type in a handle, which is computed before the query runs.
     "EvaluateType" = term("handle", evaluate_type);
-    example "CAST('7' AS EvaluateType(ParseTypeHandle('Int' || '32'))) + 1" => "8";
+    example "FormatType(ListType(EvaluateType(ParseTypeHandle('Int' || '32'))))" => "List<Int32>";
 
     /// The handle of the type that a text spells.
     "ParseTypeHandle"(text: &[u8]) -> Result<Type> { Handle(text).get() }
