@@ -3,6 +3,7 @@
 //! [`syntax`] parses a script, `script` walks its statements, `check` types each query into a
 //! [`plan`], and [`engine`] runs the plans of one epoch as Polars lazy frames.
 
+pub mod cache;
 pub mod check;
 pub mod columns;
 pub mod config;

@@ -32,18 +32,35 @@ const CLUSTER_HINTS: &[&str] = &[
     "securitytags",
 ];
 
+/// What an INSERT writes, and how.
+pub struct Insertion {
+    pub rows: Relation,
+    pub mode: WriteMode,
+    /// The position of the column that splits the rows among tables.
+    pub partitioned_by: Option<usize>,
+}
+
 impl Checker {
     /// The rows of an INSERT, under the names of its column list.
-    pub fn rows_to_insert(&mut self, insert: &ast::Insert) -> Result<(Relation, WriteMode)> {
-        let mut mode = WriteMode::Append;
+    pub fn rows_to_insert(&mut self, insert: &ast::Insert) -> Result<Insertion> {
+        let (mut mode, mut key) = (WriteMode::Append, None);
         for ast::Hint { name, value } in &insert.hints {
             match (normalized(&name.text).as_str(), value) {
                 ("truncate", HintValue::Flag) => mode = WriteMode::Truncate,
+                ("partitionedby", HintValue::Labels(labels)) if labels.len() == 1 => {
+                    key = labels.first()
+                }
+                ("partitionedby", _) => {
+                    let error = Diagnostic::invalid("PARTITIONED_BY takes one column");
+                    return Err(error
+                        .hint("write `WITH PARTITIONED_BY = column`")
+                        .at(&name.span));
+                }
                 (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
                 _ => {
                     return Err(unknown_hint(
                         name,
-                        CLUSTER_HINTS.iter().chain(&["truncate"]),
+                        CLUSTER_HINTS.iter().chain(&["truncate", "partitioned_by"]),
                     ));
                 }
             }
@@ -70,7 +87,28 @@ impl Checker {
                 .at(&insert.query.span));
             }
         }
-        Ok((rows, mode))
+        let partitioned_by = key
+            .map(|key| self.splitting_column(key, &rows))
+            .transpose()?;
+        Ok(Insertion {
+            rows,
+            mode,
+            partitioned_by,
+        })
+    }
+
+    fn splitting_column(&mut self, key: &ast::Label, rows: &Relation) -> Result<usize> {
+        let name = self.label(key)?;
+        let Some(at) = rows.names.iter().position(|own| **own == *name) else {
+            let error = Diagnostic::invalid(format!("the rows have no column `{name}`"));
+            return Err(error.suggest(&name, &rows.names).at(key.span()));
+        };
+        match rows.plan.columns()[at].ty() {
+            ty if ty.required().is_data() => Ok(at),
+            ty => Err(
+                Diagnostic::invalid(format!("a value of {ty} cannot name a table")).at(key.span()),
+            ),
+        }
     }
 
     /// A column can hold NULL unless it says NOT NULL.

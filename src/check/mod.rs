@@ -40,6 +40,7 @@ use std::rc::Rc;
 use hashbrown::{HashMap, HashSet};
 
 pub use declare::{Action, Lifetime};
+pub use insert::Insertion;
 pub use relation::Relation;
 pub use scope::Scope;
 pub use tables::{Tables, Target};

@@ -2,6 +2,7 @@
 
 use super::Checker;
 use super::settings::WarningAction;
+use crate::cache::Mode as CacheMode;
 use crate::config::Pragmas;
 use crate::functions::TypeNames;
 use crate::functions::registry::normalized;
@@ -45,7 +46,15 @@ const FLAGS: &[(&str, Flag)] = &[
     ("yson.Strict", |set| &mut set.yson_strict),
 ];
 
-const OTHERS: &[&str] = &["File", "Folder", "Library", "TablePathPrefix", "Warning"];
+const OTHERS: &[&str] = &[
+    "File",
+    "Folder",
+    "Library",
+    "TablePathPrefix",
+    "Warning",
+    "yt.QueryCacheMode",
+    "yt.TmpFolder",
+];
 
 /// Pragmas that tune a cluster, or allow what is always allowed here. `#` starts a comment.
 const CLUSTER_ONLY: &str = include_str!("cluster_pragmas.txt");
@@ -152,7 +161,22 @@ impl Checker {
                     code => settings.warning_rules.push((code.ok(), action)),
                 }
             }
-            ("tablepathprefix", _) => bail!("it takes a path"),
+            ("yt.querycachemode", values) => {
+                self.engine
+                    .cache
+                    .set_mode(match values.concat().to_ascii_lowercase().as_str() {
+                        "disable" => CacheMode::Disable,
+                        "readonly" => CacheMode::ReadOnly,
+                        "refresh" => CacheMode::Refresh,
+                        "normal" | "default" => CacheMode::Normal,
+                        _ => bail!("it takes \"normal\", \"readonly\", \"refresh\" or \"disable\""),
+                    })
+            }
+            ("yt.tmpfolder", [name]) => self
+                .engine
+                .cache
+                .set_area((name != "default").then(|| name.clone())),
+            ("tablepathprefix" | "yt.tmpfolder", _) => bail!("it takes a path"),
             ("warning", _) => bail!("it takes an action and a code"),
             _ => bail!("it takes a name and a path"),
         }

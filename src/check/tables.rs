@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::Checker;
 use super::combinators::Schemas;
 use super::fields::{Origin, Source};
+use crate::cache::Cache;
 use crate::formats::{MemoryTable, ReadOptions, Table};
 use crate::functions::registry::normalized;
 use crate::functions::{convert_exactly, expected};
@@ -123,10 +124,18 @@ impl Hints {
 }
 
 impl Tables {
-    fn open(&self, target: &Target, options: &ReadOptions) -> Result<Arc<dyn Table>> {
+    fn open(
+        &self,
+        target: &Target,
+        options: &ReadOptions,
+        cache: &Cache,
+    ) -> Result<Arc<dyn Table>> {
         interrupt::check()?;
         match target {
-            Target::Stored(path) => self.snapshot.open(path, options),
+            Target::Stored(path) => {
+                let (snapshot, path) = (self.snapshot.clone(), path.clone());
+                cache.open_table(options, move |options| snapshot.open(&path, options))
+            }
             Target::Temporary(name) if let Some(table) = self.temporary.get(name) => {
                 Ok(table.clone())
             }
@@ -238,10 +247,11 @@ impl Checker {
                 declared: hints.declared.clone(),
             },
         );
+        let cache = &self.engine.cache;
         let open = |name: &TableRef| {
             Ok(ScanTable {
                 path: name.shown.clone(),
-                table: tables.open(&name.target, &options)?,
+                table: tables.open(&name.target, &options, cache)?,
             })
         };
         // All are opened before any error is reported, so that it is the same one every time.

@@ -8,6 +8,7 @@ mod layout;
 mod lists;
 mod order;
 mod order_words;
+mod packed;
 mod row_order;
 mod rows;
 mod values;

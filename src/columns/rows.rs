@@ -142,6 +142,18 @@ impl Batch {
         self.map(rows, |column| column.slice(start, rows))
     }
 
+    /// The columns at these positions.
+    pub fn pick(&self, positions: &[usize]) -> Self {
+        let columns = positions.iter().map(|&at| self.columns[at].clone());
+        let (rows, columns) = (self.rows, columns.collect());
+        Self { rows, columns }
+    }
+
+    /// See [`Column::compacted`].
+    pub fn compacted(&self) -> Self {
+        self.map(self.rows, |column| column.clone().compacted())
+    }
+
     /// Joins one or more batches with the same columns, end to end.
     pub fn concat(parts: &[Self]) -> Self {
         let column = |index: usize| {

@@ -14,9 +14,17 @@ use crate::{Diagnostic, Result, Span};
 pub struct Config {
     /// The folder of each cluster name. When empty, every name means the root.
     pub clusters: BTreeMap<String, PathBuf>,
+    cache_megabytes: Option<u64>,
 }
 
+const USUAL_CACHE_MEGABYTES: u64 = 4096;
+
 impl Config {
+    /// The most that the cache may hold.
+    pub fn cache_bytes(&self) -> u64 {
+        (self.cache_megabytes.unwrap_or(USUAL_CACHE_MEGABYTES)).saturating_mul(1 << 20)
+    }
+
     /// Reads the file in `config_dir`, if there is one. Relative folders start from there.
     pub fn load(config_dir: &Path) -> Result<Self> {
         let path = config_dir.join("config.toml");

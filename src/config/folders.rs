@@ -14,6 +14,11 @@ pub fn config() -> PathBuf {
     from_environment("YQL_CONFIG_DIR").unwrap_or_else(|| user().join("yql"))
 }
 
+/// `YQL_CACHE_DIR`, or `yql` in the user's cache folder, if the user has one.
+pub fn cache() -> Option<PathBuf> {
+    from_environment("YQL_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("yql")))
+}
+
 fn from_environment(variable: &str) -> Option<PathBuf> {
     let value = std::env::var_os(variable)?;
     (!value.is_empty()).then(|| value.into())

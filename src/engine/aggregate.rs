@@ -2,58 +2,144 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use hashbrown::HashMap;
 use parking_lot::Mutex;
 
-use super::Frame;
 use super::execute::{positions, types};
 use super::flow::Flow;
-use crate::Result;
+use super::pass::{self, Outlet};
+use super::{Engine, Frame, states};
+use crate::cache::{Cache, Key};
 use crate::columns::{Batch, Column, KeySet, first_rows};
-use crate::plan::{Accumulator, Aggregation, Groups, Variable};
+use crate::plan::{Accumulator, Aggregation, Groups, Operator, Plan, Variable};
 use crate::types::Type;
+use crate::{Diagnostic, Result};
 
 /// A batch is folded in slices of this many rows, so that computed arguments stay in cache.
 const SLICE_ROWS: usize = 1 << 14;
 
-pub fn run(
-    input: Flow,
-    columns: &[Variable],
-    keys: &[Variable],
-    states: &[(Variable, Aggregation)],
-) -> Result<Flow> {
-    let grouping = Arc::new(Grouping {
-        columns: columns.to_vec(),
-        keys: positions(columns, keys),
-        key_types: types(keys),
-        aggregations: states
-            .iter()
-            .map(|(_, aggregation)| aggregation.clone())
-            .collect(),
-    });
-    let mut total = Partial::new(&grouping);
-    if input.sorted {
-        input.drain(|batch| total.add(&batch).map(ControlFlow::Continue))?;
-    } else {
-        let idle = Arc::new(Mutex::new(vec![total]));
-        let (pool, shared) = (idle.clone(), grouping.clone());
-        input.for_each(move |batch| {
-            let taken = pool.lock().pop();
-            let mut partial = taken.unwrap_or_else(|| Partial::new(&shared));
-            partial.add(&batch)?;
-            pool.lock().push(partial);
-            Ok(())
-        })?;
-        let mut partials = std::mem::take(&mut *idle.lock());
+/// A chunk's states are cached only if its groups have at least this many rows on average.
+const CACHED_ROWS_PER_GROUP: u64 = 4;
+
+pub fn run(engine: &Engine, aggregate: &Plan, mut input: Flow) -> Result<Flow> {
+    let aggregator = Aggregator::new(engine, aggregate, &mut input)?;
+    let outcomes = pass::run(engine, vec![(input, Outlet::Groups(aggregator.clone()))]);
+    outcomes.into_iter().collect::<Result<()>>()?;
+    aggregator.finish()
+}
+
+pub struct Aggregator {
+    grouping: Arc<Grouping>,
+    output: Vec<Type>,
+    /// The partial states that no thread is filling, by the chunk that they are kept apart for.
+    idle: Mutex<HashMap<Option<usize>, Vec<Partial>>>,
+    cache: Cache,
+    /// For each chunk that is read, where its states are to be cached, and its rows.
+    entries: Vec<Option<(Key, u64)>>,
+    /// Set once a chunk has had too many groups, as the later ones then will.
+    is_too_fine: AtomicBool,
+}
+
+impl Aggregator {
+    /// Starts with the states that the cache has, and takes their chunks out of the input.
+    pub fn new(engine: &Engine, aggregate: &Plan, input: &mut Flow) -> Result<Arc<Self>> {
+        let Operator::Aggregate { keys, states } = aggregate.operator() else {
+            return Err(Diagnostic::bug("only an aggregate has groups"));
+        };
+        let columns = aggregate.inputs()[0].columns();
+        let mut aggregator = Self {
+            grouping: Arc::new(Grouping {
+                columns: columns.to_vec(),
+                keys: positions(columns, keys),
+                key_types: types(keys),
+                aggregations: states.iter().map(|(_, state)| state.clone()).collect(),
+            }),
+            output: types(aggregate.columns()),
+            idle: Mutex::default(),
+            cache: engine.cache.clone(),
+            entries: Vec::new(),
+            is_too_fine: AtomicBool::new(false),
+        };
+        if let Some(reading) = input.reading() {
+            let keys = states::keys(&engine.cache, aggregate, reading);
+            for (chunk, key) in std::mem::take(&mut reading.chunks).into_iter().zip(keys) {
+                match key.and_then(|key| states::load(&engine.cache, key, &aggregator.output)) {
+                    Some(states) => aggregator.fill(None, |partial| partial.merge(&states))?,
+                    None => {
+                        (aggregator.entries).push(key.zip(Some(chunk.table.estimated_rows())));
+                        reading.chunks.push(chunk);
+                    }
+                }
+            }
+        }
+        Ok(aggregator.into())
+    }
+
+    /// Adds rows, from any thread. `chunk` is where they come from, among those that are read.
+    pub fn add(&self, chunk: Option<usize>, batch: &Batch) -> Result<()> {
+        let apart = chunk.filter(|&chunk| self.keeps_chunk(chunk));
+        self.fill(apart, |partial| partial.add(batch))
+    }
+
+    pub fn add_all(self: Arc<Self>, input: Flow) -> Result<()> {
+        match input.sorted {
+            true => input.drain(|batch| self.add(None, &batch).map(ControlFlow::Continue)),
+            false => input.for_each(move |batch| self.add(None, &batch)),
+        }
+    }
+
+    /// Whether it should be told when all rows of this chunk have been added.
+    pub fn keeps_chunk(&self, chunk: usize) -> bool {
+        self.entries[chunk].is_some() && !self.is_too_fine.load(Ordering::Relaxed)
+    }
+
+    pub fn end_chunk(&self, chunk: usize) -> Result<()> {
+        let Some((key, rows)) = self.entries[chunk].filter(|_| self.keeps_chunk(chunk)) else {
+            return Ok(());
+        };
+        let partials = self.idle.lock().remove(&Some(chunk));
+        let whole = self.combine(partials.unwrap_or_default())?;
+        if whole.count() as u64 > rows / CACHED_ROWS_PER_GROUP {
+            self.is_too_fine.store(true, Ordering::Relaxed);
+            self.idle.lock().entry(None).or_default().push(whole);
+            return Ok(());
+        }
+        let states = whole.finish()?;
+        states::store(&self.cache, key, &states);
+        self.fill(None, |partial| partial.merge(&states))
+    }
+
+    /// The keys and states of all groups.
+    pub fn finish(&self) -> Result<Flow> {
+        let partials = std::mem::take(&mut *self.idle.lock()).into_values();
+        let total = self.combine(partials.flatten().collect())?.finish()?;
+        Ok(Flow::from_batches(vec![total], self.output.clone()))
+    }
+
+    fn fill(
+        &self,
+        chunk: Option<usize>,
+        add: impl FnOnce(&mut Partial) -> Result<()>,
+    ) -> Result<()> {
+        let taken = self.idle.lock().get_mut(&chunk).and_then(Vec::pop);
+        let mut partial = taken.unwrap_or_else(|| Partial::new(&self.grouping));
+        add(&mut partial)?;
+        self.idle.lock().entry(chunk).or_default().push(partial);
+        Ok(())
+    }
+
+    fn combine(&self, mut partials: Vec<Partial>) -> Result<Partial> {
         partials.sort_by_key(Partial::count);
-        total = partials.pop().unwrap_or_else(|| Partial::new(&grouping));
+        let mut total = partials
+            .pop()
+            .unwrap_or_else(|| Partial::new(&self.grouping));
         for partial in partials {
             total.merge(&partial.finish()?)?;
         }
+        Ok(total)
     }
-    let state_types = states.iter().map(|(state, _)| state.ty().clone());
-    let output = types(keys).into_iter().chain(state_types).collect();
-    Ok(Flow::from_batches(vec![total.finish()?], output))
 }
 
 struct Grouping {
@@ -126,6 +212,9 @@ impl Partial {
 
     /// Merges in what another thread's [`finish`](Self::finish) gave.
     fn merge(&mut self, other: &Batch) -> Result<()> {
+        if other.rows == 0 {
+            return Ok(());
+        }
         let (keys, states) = other.columns.split_at(self.grouping.keys.len());
         let (ids, count) = (self.group(keys, other.rows), self.count());
         let each = self

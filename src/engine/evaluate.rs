@@ -51,6 +51,16 @@ impl<'a> Frame<'a> {
             .extend(ids.zip(columns.iter().cloned()));
     }
 
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Whether a variable is bound, here or in a frame that these rows were picked from.
+    pub fn has(&self, variable: Fingerprint) -> bool {
+        self.known.borrow().contains_key(&variable)
+            || (self.outer).is_some_and(|(outer, _)| with_stack(|| outer.has(variable)))
+    }
+
     /// The value of `expr` on every row.
     pub fn column(&self, expr: &Expr) -> Result<Column> {
         Ok(self.evaluate(expr)?.expand(self.rows))

@@ -1,33 +1,44 @@
 //! Turns each operator of an epoch's plans into a flow.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::flow::{Flow, SMALL_ROWS};
-use super::{Engine, Frame, aggregate, scan, sort, window};
+use super::flow::Flow;
+use super::reading::{Reading, Selection};
+use super::sharing::Passes;
+use super::spool::{Space, Spool};
+use super::top::Top;
+use super::workers::SMALL_ROWS;
+use super::{Engine, Frame, aggregate, sort, window};
 use crate::columns::{Batch, Column, NO_ROW};
 use crate::plan::{
     Estimate, Expr, Fingerprint, FingerprintMap, Op, Operator, Optimized, Plan, ScanColumn,
-    SubqueryKind, Variable,
+    StageId, SubqueryKind, Variable, push_filters,
 };
 use crate::types::Type;
 use crate::{Result, with_stack};
 
+/// How many bytes of rows that wait for their turn stay in memory.
+const SPOOLED_BYTES: usize = 128 << 20;
+
 /// How many small plans are run ahead at once, which bounds the memory for their results.
 const RUN_AHEAD: usize = 128;
 
-type Rows = Result<Vec<Batch>>;
+/// Takes batches until it breaks.
+pub(super) type Consumer<'a> = dyn FnMut(Batch) -> Result<ControlFlow<()>> + 'a;
 
 /// The plans of one epoch. What they share is computed once, when it is first needed.
 pub struct Execution {
-    engine: Engine,
-    plans: Optimized,
-    kept: Mutex<FingerprintMap<Arc<OnceLock<Rows>>>>,
+    pub(super) engine: Engine,
+    pub(super) plans: Optimized,
+    pub(super) passes: Mutex<Passes>,
+    pub space: Arc<Space>,
+    kept: Mutex<FingerprintMap<Result<Spool>>>,
     /// The results of the small plans that were run ahead, by index.
-    ready: Mutex<hashbrown::HashMap<usize, Rows>>,
+    ready: Mutex<hashbrown::HashMap<usize, Result<Vec<Batch>>>>,
 }
 
 pub(super) fn types(columns: &[Variable]) -> Vec<Type> {
@@ -48,21 +59,19 @@ pub(super) fn positions<'a>(
 
 impl Execution {
     pub(super) fn new(engine: Engine, plans: Optimized) -> Self {
-        for (_, column) in plans.scans().into_iter().flat_map(|scan| &scan.columns) {
+        for (_, column) in plans.scans().flat_map(|scan| &scan.columns) {
             if let ScanColumn::Stored(name) = column {
                 engine.guesses.used_column(name);
             }
         }
         Self {
             engine,
+            passes: Passes::new(plans.passes()).into(),
             plans,
+            space: Space::new(SPOOLED_BYTES),
             kept: Mutex::default(),
             ready: Mutex::default(),
         }
-    }
-
-    pub fn explain(&self) -> Vec<String> {
-        self.plans.explain()
     }
 
     /// Runs one of the plans, handing its rows in order to `consume` until that breaks. Plans are
@@ -77,7 +86,9 @@ impl Execution {
         }
         let ready = self.ready.lock().remove(&index);
         let Some(batches) = ready else {
-            return self.flow(&self.plans.roots[index])?.drain(consume);
+            let shared = self.shared(StageId::Root(index), Some(&mut consume));
+            let rest = shared.unwrap_or_else(|| self.flow(&self.plans.roots[index]));
+            return rest?.drain(consume);
         };
         for batch in batches? {
             if consume(batch)?.is_break() {
@@ -88,8 +99,17 @@ impl Execution {
     }
 
     fn run_ahead(&self, first: usize) {
-        let following = self.plans.roots[first..].iter().take(RUN_AHEAD);
-        let count = following.take_while(|plan| is_small(plan)).count();
+        let following = self
+            .plans
+            .roots
+            .iter()
+            .enumerate()
+            .skip(first)
+            .take(RUN_AHEAD);
+        let is_alone = |index| !self.passes.lock().shares(StageId::Root(index));
+        let count = following
+            .take_while(|&(index, plan)| is_alone(index) && self.is_small(plan))
+            .count();
         if count < 4 {
             return;
         }
@@ -115,10 +135,10 @@ impl Execution {
     pub(super) fn flow(&self, plan: &Plan) -> Result<Flow> {
         self.run_subqueries(plan.operator().exprs())?;
         let output = types(plan.columns());
-        let input = || self.flow(&plan.inputs()[0]);
+        let input = || self.input(plan, 0);
         let input_columns = || plan.inputs()[0].columns();
         with_stack(|| match plan.operator() {
-            Operator::Scan(scan) => scan::flow(&self.engine, scan),
+            Operator::Scan(scan) => Ok(Flow::from_tables(&self.engine, Reading::new(scan)?)),
             Operator::Single => Ok(Flow::from_batches(
                 vec![Batch {
                     rows: 1,
@@ -137,19 +157,21 @@ impl Execution {
                 flatten(input()?, input_columns(), list, keep, item)
             }
             Operator::Window(over) => window::run(input()?, input_columns(), over, output),
-            Operator::Aggregate { keys, states } => {
-                aggregate::run(input()?, input_columns(), keys, states)
+            Operator::Aggregate { .. } => {
+                let rows = &plan.inputs()[0];
+                let shared = self.shared(StageId::InputOf(plan.id(), rows.id()), None);
+                shared.unwrap_or_else(|| aggregate::run(&self.engine, plan, self.flow(rows)?))
             }
-            Operator::Join(join) => self.join(join, plan.inputs()),
+            Operator::Join(join) => self.join(plan, join),
             Operator::Sort { keys, limit } => sort::run(input()?, input_columns(), keys, *limit),
             Operator::Limit { offset, count } => limit(input()?, *offset, *count),
             Operator::Union(_) => {
-                let flows = plan.inputs().iter().map(|input| self.flow(input));
+                let flows = (0..plan.inputs().len()).map(|at| self.input(plan, at));
                 Flow::concat(flows.collect::<Result<_>>()?, output)
             }
             Operator::Shared { plan, columns } => {
                 let whole = &self.plans.shared[plan];
-                let mut flow = Flow::from_batches(self.kept(whole)?, types(whole.columns()));
+                let mut flow = self.kept(whole)?.into_flow();
                 flow.sorted = is_sorted(whole);
                 Ok(flow.pick(positions(whole.columns(), columns)))
             }
@@ -163,17 +185,34 @@ impl Execution {
             _ => (plan, Vec::new()),
         };
         self.run_subqueries(&conditions)?;
-        let (columns, output) = (
-            input.columns().to_vec(),
-            values.iter().map(|v| v.ty().clone()).collect(),
-        );
-        Ok(self.flow(input)?.then(output, move |batch| {
-            let frame = Frame::new(&columns, &batch);
-            if conditions.is_empty() {
-                return frame.batch(&values);
-            }
-            frame.narrowed(&frame.passing(&conditions)?).batch(&values)
+        Ok(self.flow(input)?.select(Selection {
+            input: input.columns().to_vec(),
+            conditions,
+            values,
         }))
+    }
+
+    /// The rows that an operator gathers from one of its inputs.
+    pub(super) fn input(&self, user: &Plan, at: usize) -> Result<Flow> {
+        let rows = &user.inputs()[at];
+        let shared = self.shared(StageId::InputOf(user.id(), rows.id()), None);
+        shared.unwrap_or_else(|| self.rows_for(user, rows))
+    }
+
+    /// An input's flow, less the rows that its user is sure to drop.
+    pub(super) fn rows_for(&self, user: &Plan, rows: &Plan) -> Result<Flow> {
+        let top = match user.operator() {
+            Operator::Sort { keys, limit } => limit.and_then(|count| Top::new(keys, count)),
+            _ => None,
+        };
+        let Some(top) = top else {
+            return self.flow(rows);
+        };
+        let flow = match is_plain_scan(rows) {
+            true => self.flow(&push_filters(rows, vec![top.condition()]))?,
+            false => self.flow(rows)?,
+        };
+        Ok(top.thin(flow, rows.columns()))
     }
 
     pub(super) fn run_subqueries<'a>(
@@ -185,7 +224,10 @@ impl Execution {
                 continue;
             };
             let item = plan.columns()[0].ty();
-            let mut batches = self.kept(&self.plans.subqueries[&plan.id()])?;
+            let mut batches = self
+                .kept(&self.plans.subqueries[&plan.id()])?
+                .into_flow()
+                .collect()?;
             batches.push(Batch::empty([item]));
             let values = Batch::concat(&batches).columns.remove(0);
             let value = match kind {
@@ -205,33 +247,69 @@ impl Execution {
     }
 
     /// The rows of a plan that is run once.
-    fn kept(&self, plan: &Plan) -> Result<Vec<Batch>> {
-        let cell = self.kept.lock().entry(plan.id()).or_default().clone();
-        cell.get_or_init(|| self.flow(plan)?.collect()).clone()
+    fn kept(&self, plan: &Plan) -> Result<Spool> {
+        if let Some(known) = self.kept.lock().get(&plan.id()) {
+            return known.clone();
+        }
+        let mut spool = Spool::new(&self.space, types(plan.columns()));
+        let shared = self.shared(StageId::Kept(plan.id()), None);
+        let flow = shared.unwrap_or_else(|| self.flow(plan));
+        let outcome =
+            flow.and_then(|flow| flow.drain(|rows| spool.push(rows).map(ControlFlow::Continue)));
+        // A pass that it started may have needed it meanwhile, and all must see the same rows.
+        let mut kept = self.kept.lock();
+        kept.entry(plan.id())
+            .or_insert(outcome.map(|()| spool))
+            .clone()
     }
 
     pub(super) fn estimate(&self, plan: &Plan) -> Estimate {
-        // A shared plan is held in memory anyway, so running it now gives its exact size for free.
-        Estimate::of(plan, &|shared: Fingerprint| {
-            let batches = self.kept(&self.plans.shared[&shared]).unwrap_or_default();
-            Estimate {
-                rows: batches.iter().map(|batch| batch.rows as f64).sum(),
-                share: 0.5,
-            }
+        // A shared plan is kept anyway, so running it now gives its exact size for free.
+        Estimate::of(plan, &|shared: Fingerprint| Estimate {
+            rows: self
+                .kept(&self.plans.shared[&shared])
+                .map_or(0.0, |spool| spool.rows() as f64),
+            share: 0.5,
         })
+    }
+
+    /// Whether a plan reads little, shares nothing, and cannot give more rows than it reads.
+    fn is_small(&self, plan: &Plan) -> bool {
+        let is_run = |subquery: &&Expr| match subquery.op() {
+            Op::Subquery(_, plan) => self
+                .kept
+                .lock()
+                .contains_key(&self.plans.subqueries[&plan.id()].id()),
+            _ => true,
+        };
+        let is_alone = |input: &Plan| {
+            !self
+                .passes
+                .lock()
+                .shares(StageId::InputOf(plan.id(), input.id()))
+        };
+        Expr::pending_subqueries(plan.operator().exprs())
+            .iter()
+            .all(is_run)
+            && match plan.operator() {
+                Operator::Scan(scan) => scan.estimated_rows() <= SMALL_ROWS,
+                Operator::Join(_) | Operator::Flatten { .. } | Operator::Shared { .. } => false,
+                _ => (plan.inputs().iter())
+                    .all(|input| is_alone(input) && with_stack(|| self.is_small(input))),
+            }
     }
 }
 
-/// Whether a plan reads little and cannot give more rows than it reads.
-fn is_small(plan: &Plan) -> bool {
-    match plan.operator() {
-        Operator::Scan(scan) => scan::estimated_rows(scan) <= SMALL_ROWS,
-        Operator::Join(_) | Operator::Flatten { .. } | Operator::Shared { .. } => false,
-        _ => plan
-            .inputs()
-            .iter()
-            .all(|input| with_stack(|| is_small(input))),
-    }
+/// Whether a plan only selects from a scan, and no row that it skipped could have failed it.
+fn is_plain_scan(plan: &Plan) -> bool {
+    !plan.operator().exprs().iter().any(|expr| expr.can_fail())
+        && match plan.operator() {
+            Operator::Scan(_) => true,
+            Operator::Project(_) | Operator::Filter(_) => {
+                with_stack(|| is_plain_scan(&plan.inputs()[0]))
+            }
+            _ => false,
+        }
 }
 
 fn is_sorted(mut plan: &Plan) -> bool {

@@ -2,44 +2,32 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
 
-use crossbeam_channel::RecvTimeoutError;
-use polars::prelude::{self as pl, PlanCallback};
+use polars::prelude as pl;
 
 use super::frames::{self, Shape, from_polars};
-use super::tickets;
+use super::reading::{Reading, Selection};
+use super::workers::{self, SMALL_ROWS};
+use super::{Engine, scan, tickets};
 use crate::columns::Batch;
-use crate::formats::{MemoryTable, PIECE_ROWS};
+use crate::formats::MemoryTable;
 use crate::types::Type;
-use crate::{Diagnostic, Result, interrupt};
+use crate::{Result, interrupt};
 
-/// Makes one batch, in parallel with the other tasks of its source.
-pub type Task = Box<dyn FnOnce() -> Result<Batch> + Send>;
+pub type Task = workers::Task<'static, Batch>;
 pub type Tasks = Box<dyn Iterator<Item = Result<Task>> + Send>;
-
-type Step = Arc<dyn Fn(Batch) -> Result<Batch> + Send + Sync>;
-
-/// A lazy frame, and the steps that are still to be applied to its morsels.
-type Unfinished = (
-    Box<pl::LazyFrame>,
-    Box<dyn Fn(pl::DataFrame) -> Result<Batch> + Send + Sync>,
-);
-
-/// A source of at most this many rows runs on the calling thread, which costs no start-up.
-pub const SMALL_ROWS: u64 = PIECE_ROWS as u64;
 
 /// Nothing is read until the flow is drained.
 pub struct Flow {
     source: Source,
-    /// They run as one closure, so a batch stays in one core's cache.
-    steps: Vec<Step>,
+    steps: Steps,
     pub types: Vec<Type>,
     /// Whether the query asked for this order, which an aggregate then keeps to.
     pub sorted: bool,
 }
 
 enum Source {
+    Tables(Engine, Box<Reading>),
     Tasks {
         tasks: Tasks,
         estimated_rows: u64,
@@ -50,7 +38,37 @@ enum Source {
     },
 }
 
+/// They run one after another on each batch, so that it stays in one core's cache.
+#[derive(Default)]
+pub struct Steps(Vec<Box<dyn Fn(Batch) -> Result<Batch> + Send + Sync>>);
+
+/// A flow with its steps folded into its source.
+enum Running {
+    Tasks(Tasks, u64),
+    Polars(Box<pl::LazyFrame>, Box<FrameStep>),
+}
+
+type FrameStep = dyn Fn(pl::DataFrame) -> Result<Batch> + Send + Sync;
+
+impl Steps {
+    /// Gives nothing once no rows are left.
+    pub fn apply(&self, mut batch: Batch) -> Result<Option<Batch>> {
+        for step in &self.0 {
+            interrupt::check()?;
+            if batch.rows > 0 {
+                batch = step(batch)?;
+            }
+        }
+        Ok((batch.rows > 0).then_some(batch))
+    }
+}
+
 impl Flow {
+    pub fn from_tables(engine: &Engine, reading: Reading) -> Self {
+        let types = super::execute::types(&reading.outputs);
+        Self::new(Source::Tables(engine.clone(), reading.into()), types)
+    }
+
     pub fn from_tasks(tasks: Tasks, estimated_rows: u64, types: Vec<Type>) -> Self {
         Self::new(
             Source::Tasks {
@@ -72,19 +90,14 @@ impl Flow {
 
     /// The frame's first columns must have these types.
     pub fn from_polars(frame: pl::LazyFrame, types: Vec<Type>) -> Self {
-        Self::new(
-            Source::Polars {
-                frame: Box::new(frame),
-                width: types.len(),
-            },
-            types,
-        )
+        let (frame, width) = (Box::new(frame), types.len());
+        Self::new(Source::Polars { frame, width }, types)
     }
 
     fn new(source: Source, types: Vec<Type>) -> Self {
         Self {
             source,
-            steps: Vec::new(),
+            steps: Steps::default(),
             types,
             sorted: false,
         }
@@ -96,9 +109,20 @@ impl Flow {
         types: Vec<Type>,
         step: impl Fn(Batch) -> Result<Batch> + Send + Sync + 'static,
     ) -> Self {
-        self.steps.push(Arc::new(step));
+        self.steps.0.push(Box::new(step));
         self.types = types;
         self
+    }
+
+    pub fn select(mut self, selection: Selection) -> Self {
+        let types = selection.values.iter().map(|v| v.ty().clone()).collect();
+        match &mut self.source {
+            Source::Tables(_, reading) if self.steps.0.is_empty() && !selection.is_volatile() => {
+                reading.selections.push(selection);
+                Self { types, ..self }
+            }
+            _ => self.then(types, move |batch| selection.apply(batch)),
+        }
     }
 
     /// Keeps the columns at these positions.
@@ -107,97 +131,107 @@ impl Flow {
             return self;
         }
         let types = positions.iter().map(|&at| self.types[at].clone()).collect();
-        self.then(types, move |batch| {
-            let columns = positions
-                .iter()
-                .map(|&at| batch.columns[at].clone())
-                .collect();
-            Ok(Batch {
-                rows: batch.rows,
-                columns,
-            })
-        })
+        self.then(types, move |batch| Ok(batch.pick(&positions)))
+    }
+
+    /// About how many rows its source gives, unless that is a lazy frame.
+    pub fn estimated_rows(&self) -> Option<u64> {
+        match &self.source {
+            Source::Tables(_, reading) => Some(reading.estimated_rows()),
+            Source::Tasks { estimated_rows, .. } => Some(*estimated_rows),
+            Source::Polars { .. } => None,
+        }
     }
 
     pub fn is_small(&self) -> bool {
-        matches!(self.source, Source::Tasks { estimated_rows, .. } if estimated_rows <= SMALL_ROWS)
+        self.estimated_rows().is_some_and(|rows| rows <= SMALL_ROWS)
+    }
+
+    /// What it takes from tables, if those are its source.
+    pub fn reading(&mut self) -> Option<&mut Reading> {
+        match &mut self.source {
+            Source::Tables(_, reading) => Some(reading),
+            _ => None,
+        }
+    }
+
+    /// Takes a flow from tables apart, and gives any other back.
+    pub fn into_reading(self) -> Result<(Reading, Steps), Box<Self>> {
+        match self.source {
+            Source::Tables(_, reading) => Ok((*reading, self.steps)),
+            _ => Err(self.into()),
+        }
     }
 
     /// The flows one after another.
     pub fn concat(flows: Vec<Self>, types: Vec<Type>) -> Result<Self> {
-        let rows = flows.iter().map(|flow| match flow.source {
-            Source::Tasks { estimated_rows, .. } => Some(estimated_rows),
-            Source::Polars { .. } => None,
-        });
-        if let Some(rows) = rows.sum() {
-            let tasks = flows
-                .into_iter()
-                .filter_map(|flow| flow.into_tasks().ok())
-                .flatten();
-            return Ok(Self::from_tasks(Box::new(tasks), rows, types));
+        if let Some(rows) = flows.iter().map(Self::estimated_rows).sum() {
+            let tasks = flows.into_iter().filter_map(|flow| match flow.start() {
+                Running::Tasks(tasks, _) => Some(tasks),
+                Running::Polars(..) => None,
+            });
+            return Ok(Self::from_tasks(Box::new(tasks.flatten()), rows, types));
         }
-        let frames: Vec<_> = flows
-            .into_iter()
-            .map(|flow| flow.into_polars("c"))
-            .collect();
+        let frames: Vec<_> = flows.into_iter().map(|f| f.into_polars("c")).collect();
         let union = pl::concat(frames, pl::UnionArgs::default()).map_err(from_polars)?;
         Ok(Self::from_polars(union, types))
     }
 
-    /// The tasks with the steps folded in, or else the lazy frame with a step that applies them.
-    fn into_tasks(self) -> Result<Tasks, Unfinished> {
+    fn start(self) -> Running {
         let (steps, empty) = (self.steps, Batch::empty(&self.types));
-        let apply = Arc::new(move |mut batch: Batch| {
-            for step in &steps {
-                interrupt::check()?;
-                if batch.rows > 0 {
-                    batch = step(batch)?;
-                }
-            }
-            Ok(if batch.rows > 0 { batch } else { empty.clone() })
+        let apply = Arc::new(move |batch: Option<Batch>| {
+            let result = batch.map(|batch| steps.apply(batch)).transpose()?;
+            Ok(result.flatten().unwrap_or_else(|| empty.clone()))
         });
         match self.source {
-            Source::Tasks { tasks, .. } => Ok(Box::new(tasks.map(move |task| {
-                interrupt::check()?;
-                let (task, apply) = (task?, apply.clone());
-                Ok(Box::new(move || apply(task()?)) as Task)
-            }))),
-            Source::Polars { frame, width } => Err((
-                frame,
-                Box::new(move |frame| apply(frames::batch(&frame, width))),
-            )),
+            Source::Tables(engine, reading) => {
+                let (rows, reading) = (reading.estimated_rows(), Arc::<Reading>::from(reading));
+                let tasks = (0..reading.chunks.len()).flat_map(move |at| {
+                    let (own, apply) = (reading.clone(), apply.clone());
+                    let work = move |source: &scan::Source<'_>| apply(source.read(&own)?);
+                    scan::tasks(&engine, &reading.chunks[at], &[&reading], work)
+                });
+                Running::Tasks(Box::new(tasks), rows)
+            }
+            Source::Tasks {
+                tasks,
+                estimated_rows,
+            } => {
+                let tasks = tasks.map(move |task| {
+                    let (task, apply) = (task?, apply.clone());
+                    Ok(Box::new(move || apply(Some(task()?))) as Task)
+                });
+                Running::Tasks(Box::new(tasks), estimated_rows)
+            }
+            Source::Polars { frame, width } => {
+                let step = move |frame| apply(Some(frames::batch(&frame, width)));
+                Running::Polars(frame, Box::new(step))
+            }
         }
     }
 
     /// A lazy frame whose columns are named by `prefix` and their position.
     pub fn into_polars(self, prefix: &str) -> pl::LazyFrame {
         let shape = Shape::new(prefix, &self.types);
-        match self.into_tasks() {
-            Ok(tasks) => tickets::stream(tasks, shape),
-            Err((frame, apply)) => frames::map(*frame, shape.schema.clone(), move |frame| {
-                shape.frame(apply(frame)?)
+        self.start().into_polars(shape)
+    }
+
+    /// Runs the flow, handing its batches in order to `consume`, on this thread, until it breaks.
+    /// None of them is empty.
+    pub fn drain(self, mut consume: impl FnMut(Batch) -> Result<ControlFlow<()>>) -> Result<()> {
+        let mut consume = |batch: Batch| match batch.rows {
+            0 => Ok(ControlFlow::Continue(())),
+            _ => consume(batch),
+        };
+        let types = self.types.clone();
+        match self.start() {
+            Running::Tasks(tasks, rows) => workers::run_in_order(tasks, rows, consume),
+            lazy => frames::drain(lazy.into_polars(Shape::new("c", &types)), |frame| {
+                consume(frames::batch(&frame, types.len()))
             }),
         }
     }
 
-    /// Runs the flow, handing its batches in order to `consume`, on this thread, until it breaks.
-    pub fn drain(self, mut consume: impl FnMut(Batch) -> Result<ControlFlow<()>>) -> Result<()> {
-        if !self.is_small() {
-            let width = self.types.len();
-            return drain_polars(self.into_polars("c"), |frame| {
-                consume(frames::batch(&frame, width))
-            });
-        }
-        for task in self.into_tasks().into_iter().flatten() {
-            let batch = task?()?;
-            if batch.rows > 0 && consume(batch)?.is_break() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// All rows, in batches that are not empty.
     pub fn collect(self) -> Result<Vec<Batch>> {
         let mut batches = Vec::new();
         self.drain(|batch| {
@@ -217,38 +251,13 @@ impl Flow {
     }
 }
 
-/// The query runs on a thread of its own, so that a cancelled one need not be waited for: Polars
-/// can take seconds to leave a sort.
-fn drain_polars(
-    frame: pl::LazyFrame,
-    mut consume: impl FnMut(pl::DataFrame) -> Result<ControlFlow<()>>,
-) -> Result<()> {
-    let (sender, receiver) = crossbeam_channel::bounded(2);
-    let results = sender.clone();
-    let send = PlanCallback::new(move |frame| Ok(results.send(Some(frame)).is_err()));
-    // Our planner has done the rest, and Polars would take two of our closures for one.
-    let frame = frame.without_optimizations().with_slice_pushdown(true);
-    let query = move || {
-        let outcome = frame
-            .sink_batches(send, true, None)
-            .and_then(|sink| sink.collect_with_engine(pl::Engine::Streaming));
-        sender.send(None).ok();
-        outcome.map(drop).map_err(from_polars)
-    };
-    let worker = std::thread::Builder::new()
-        .stack_size(64 << 20)
-        .spawn(query)
-        .map_err(Diagnostic::bug)?;
-    loop {
-        interrupt::check()?;
-        match receiver.recv_timeout(Duration::from_millis(20)) {
-            Ok(Some(frame)) if consume(frame.clone())?.is_break() => return Ok(()),
-            Ok(Some(_)) => {}
-            Err(RecvTimeoutError::Timeout) if !worker.is_finished() || !receiver.is_empty() => {}
-            Ok(None) | Err(_) => {
-                return worker
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+impl Running {
+    fn into_polars(self, shape: Shape) -> pl::LazyFrame {
+        match self {
+            Self::Tasks(tasks, _) => tickets::stream(tasks, shape),
+            Self::Polars(frame, apply) => {
+                let schema = shape.schema.clone();
+                frames::map(*frame, schema, move |frame| shape.frame(apply(frame)?))
             }
         }
     }

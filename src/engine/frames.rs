@@ -1,12 +1,15 @@
 //! Passes batches and errors into and out of Polars. No data is copied.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Duration;
 
-use polars::prelude::{self as pl, IntoColumn, PlSmallStr, PolarsError, SchemaRef};
+use crossbeam_channel::RecvTimeoutError;
+use polars::prelude::{self as pl, IntoColumn, PlSmallStr, PlanCallback, PolarsError, SchemaRef};
 
 use crate::columns::{Batch, Column, Layout};
 use crate::types::Type;
-use crate::{Diagnostic, Result};
+use crate::{Diagnostic, Result, interrupt};
 
 /// The columns of a frame: a prefix, then each column's position.
 #[derive(Clone)]
@@ -100,4 +103,43 @@ pub fn map(
     let schema = Arc::new(move |_: &pl::Schema| Ok(schema.clone()));
     let step = move |frame| step(frame).map_err(into_polars);
     input.map(step, pl::OptFlags::STREAMING, Some(schema), Some("yql"))
+}
+
+/// Hands a lazy frame's morsels to `consume`, in order.
+///
+/// The query runs on a thread of its own, so that a cancelled one need not be waited for: Polars
+/// can take seconds to leave a sort.
+pub fn drain(
+    frame: pl::LazyFrame,
+    mut consume: impl FnMut(pl::DataFrame) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let (sender, receiver) = crossbeam_channel::bounded(2);
+    let results = sender.clone();
+    let send = PlanCallback::new(move |frame| Ok(results.send(Some(frame)).is_err()));
+    // Our planner has done the rest, and Polars would take two of our closures for one.
+    let frame = frame.without_optimizations().with_slice_pushdown(true);
+    let query = move || {
+        let outcome = frame
+            .sink_batches(send, true, None)
+            .and_then(|sink| sink.collect_with_engine(pl::Engine::Streaming));
+        sender.send(None).ok();
+        outcome.map(drop).map_err(from_polars)
+    };
+    let worker = std::thread::Builder::new()
+        .stack_size(64 << 20)
+        .spawn(query)
+        .map_err(Diagnostic::bug)?;
+    loop {
+        interrupt::check()?;
+        match receiver.recv_timeout(Duration::from_millis(20)) {
+            Ok(Some(frame)) if consume(frame.clone())?.is_break() => return Ok(()),
+            Ok(Some(_)) => {}
+            Err(RecvTimeoutError::Timeout) if !worker.is_finished() || !receiver.is_empty() => {}
+            Ok(None) | Err(_) => {
+                return worker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            }
+        }
+    }
 }

@@ -9,28 +9,25 @@ use super::frames::column_name;
 use super::sort::with_flat_keys;
 use crate::Result;
 use crate::columns::{Batch, Bitmap, Column, KeySet, NO_ROW};
-use crate::plan::{Expr, Join, JoinKind, Kernel, Plan, Variable, push_filters};
+use crate::plan::{Estimate, Expr, Join, JoinKind, Kernel, Plan, Variable, push_filters};
 use crate::types::Type;
 
 const LEFT: usize = 0;
 const RIGHT: usize = 1;
 
 impl Execution {
-    pub(super) fn join(&self, join: &Join, inputs: &[Plan]) -> Result<Flow> {
+    pub(super) fn join(&self, plan: &Plan, join: &Join) -> Result<Flow> {
+        let inputs = plan.inputs();
         let keys: [Vec<_>; 2] =
             <[_; 2]>::from(join.keys.iter().cloned().unzip::<_, _, Vec<_>, Vec<_>>());
         let estimates = [self.estimate(&inputs[LEFT]), self.estimate(&inputs[RIGHT])];
-        let held = if estimates[LEFT].rows < estimates[RIGHT].rows {
-            LEFT
-        } else {
-            RIGHT
-        };
+        let held = Estimate::smaller(estimates);
         let streamed = 1 - held;
         if matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {
-            return self.filtering_join(join, inputs, &keys, held);
+            return self.filtering_join(plan, join, &keys, held);
         }
 
-        let batches = self.flow(&inputs[held])?.collect()?;
+        let batches = self.input(plan, held)?.collect()?;
         let drops_unmatched =
             join.kind == JoinKind::Inner || (join.kind == JoinKind::Left && held == LEFT);
         let mut other = inputs[streamed].clone();
@@ -53,29 +50,28 @@ impl Execution {
     /// SEMI and ONLY joins are a filter by the set of the right side's keys.
     fn filtering_join(
         &self,
+        plan: &Plan,
         join: &Join,
-        inputs: &[Plan],
         keys: &[Vec<Variable>; 2],
         held: usize,
     ) -> Result<Flow> {
+        let inputs = plan.inputs();
         let [left_keys, right_keys] =
             [LEFT, RIGHT].map(|side| positions(inputs[side].columns(), &keys[side]));
-        let right_set = |right: &Plan| {
+        let right_set = |right: Flow| {
             let set = std::sync::Arc::new(parking_lot::Mutex::new(KeySet::default()));
             let filled = set.clone();
-            self.flow(right)?
-                .pick(right_keys.clone())
-                .for_each(move |batch| {
-                    insert_keys(&mut filled.lock(), &batch.columns);
-                    Ok(())
-                })?;
+            right.pick(right_keys.clone()).for_each(move |batch| {
+                insert_keys(&mut filled.lock(), &batch.columns);
+                Ok(())
+            })?;
             Ok::<_, crate::Diagnostic>(std::mem::take(&mut *set.lock()))
         };
         let left = if held == LEFT {
-            let batches = self.flow(&inputs[LEFT])?.collect()?;
+            let batches = self.input(plan, LEFT)?.collect()?;
             let wanted = membership(key_set(&batches, &left_keys), &keys[RIGHT], JoinKind::Semi);
             let (set, kind) = (
-                right_set(&push_filters(&inputs[RIGHT], vec![wanted]))?,
+                right_set(self.flow(&push_filters(&inputs[RIGHT], vec![wanted]))?)?,
                 join.kind,
             );
             let all = types(inputs[LEFT].columns());
@@ -87,7 +83,8 @@ impl Execution {
                 Ok(batch.filter(&matching(&set, &keys, kind)))
             })
         } else {
-            let condition = membership(right_set(&inputs[RIGHT])?, &keys[LEFT], join.kind);
+            let condition =
+                membership(right_set(self.input(plan, RIGHT)?)?, &keys[LEFT], join.kind);
             self.flow(&push_filters(&inputs[LEFT], vec![condition]))?
         };
         Ok(left.pick(positions(inputs[LEFT].columns(), &join.columns)))

@@ -4,17 +4,26 @@
 //! and aggregates are our own closures inside its streaming graph, since their meaning is YQL's.
 
 mod aggregate;
+mod bounds;
 mod captures;
 mod evaluate;
 mod execute;
+mod explain;
 mod flow;
 mod frames;
 mod guesses;
 mod join;
+mod pass;
+mod reading;
 mod scan;
+mod sharing;
 mod sort;
+mod spool;
+mod states;
 mod tickets;
+mod top;
 mod window;
+mod workers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -22,8 +31,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use evaluate::Frame;
 pub use execute::Execution;
 pub use guesses::Guesses;
+pub use sharing::OPEN_WRITERS;
+pub use spool::{Space, Spool};
 
 use crate::Result;
+use crate::cache::Cache;
 use crate::plan::{Expr, Optimized, Plan};
 use crate::types::Value;
 
@@ -32,6 +44,7 @@ use crate::types::Value;
 pub struct Engine {
     rows_read: Arc<AtomicU64>,
     pub guesses: Arc<Guesses>,
+    pub cache: Cache,
 }
 
 impl Engine {
@@ -50,6 +63,10 @@ impl Engine {
             Execution::new(self.clone(), optimized).run_subqueries([expr])?;
         }
         Ok(Frame::single().column(expr)?.value(0))
+    }
+
+    fn count_rows_read(&self, rows: usize) {
+        self.rows_read.fetch_add(rows as u64, Ordering::Relaxed);
     }
 
     /// Rows decoded from tables so far.

@@ -1,121 +1,61 @@
-//! Reads tables piece by piece. Filters run first, and other columns are decoded only for the
-//! rows that pass.
+//! Reads tables piece by piece, for one query or for several at once. Filters run first, and a
+//! column that only one query needs is decoded only for the rows that pass.
 
-use std::cmp::Ordering;
-use std::sync::{Arc, atomic};
+use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
 
+use hashbrown::HashMap;
 use polars_arrow::bitmap::MutableBitmap;
 
-use super::execute::types;
-use super::flow::{Flow, Task, Tasks};
-use super::{Engine, Frame};
-use crate::Result;
+use super::reading::{Chunk, Reading};
+use super::workers::Task;
+use super::{Engine, Frame, bounds};
 use crate::columns::{Batch, Bitmap, Column};
 use crate::formats::Piece;
 use crate::functions::convert_exactly;
-use crate::plan::{Comparison, Expr, FingerprintMap, Op, Scan, ScanColumn, ScanTable, Variable};
-use crate::types::{Type, Value};
+use crate::plan::{Expr, Fingerprint, FingerprintMap, ScanColumn, Variable};
+use crate::types::Value;
+use crate::{Result, interrupt, with_stack};
 
-pub fn estimated_rows(scan: &Scan) -> u64 {
-    scan.tables
-        .iter()
-        .map(|table| table.table.estimated_rows())
-        .fold(0, u64::saturating_add)
-}
-
-pub fn flow(engine: &Engine, scan: &Scan) -> Result<Flow> {
-    let variables: Vec<_> = scan
-        .columns
-        .iter()
-        .map(|(variable, _)| variable.clone())
-        .collect();
-    let places: FingerprintMap<_> = variables.iter().map(Variable::id).zip(0..).collect();
-    let reads = |filter: &Expr| {
-        filter
-            .variables()
-            .iter()
-            .map(|id| places[id])
-            .collect::<Vec<usize>>()
-    };
-    let mut filters: Vec<_> = scan
-        .filters
-        .iter()
-        .map(|f| Filter {
-            condition: f.clone(),
-            reads: reads(f),
-        })
-        .collect();
-    let tables = chosen_tables(scan, &mut filters)?;
-    let rows = tables
-        .iter()
-        .map(|table| table.table.estimated_rows())
-        .fold(0, u64::saturating_add);
-    let output = types(&variables[..scan.outputs]);
-    let reader = Arc::new(Reader {
-        engine: engine.clone(),
-        scan: scan.clone(),
-        variables,
-        filters,
+/// One task for each piece of a chunk, which hands the piece to `work`.
+pub fn tasks<'a, T: 'a>(
+    engine: &Engine,
+    chunk: &Chunk,
+    readings: &[&Reading],
+    work: impl Fn(&Source<'_>) -> Result<T> + Send + Sync + 'a,
+) -> Box<dyn Iterator<Item = Result<Task<'a, T>>> + Send + 'a> {
+    let started = Origins::new(engine, chunk, readings).and_then(|origins| {
+        let stored: Vec<_> = origins.stored.keys().copied().collect();
+        Ok((origins, chunk.table.clone().scan(&stored)?))
     });
-    let tasks = tables.into_iter().flat_map(move |table| {
-        reader
-            .tasks(&table)
-            .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
-    });
-    Ok(Flow::from_tasks(Box::new(tasks), rows, output))
-}
-
-struct Filter {
-    condition: Expr,
-    /// The positions of the scan's columns that it reads.
-    reads: Vec<usize>,
-}
-
-/// Applies, and removes, the filters that read only the path. Tables that fail them stay unread.
-fn chosen_tables(scan: &Scan, filters: &mut Vec<Filter>) -> Result<Vec<ScanTable>> {
-    let is_path = |at: &usize| matches!(scan.columns[*at].1, ScanColumn::Path);
-    let mut guarded = false;
-    let by_path: Vec<_> = filters
-        .extract_if(.., |filter| {
-            let Filter { condition, reads } = filter;
-            let pinned = condition.is_volatile() || (guarded && condition.can_fail());
-            let chosen = !pinned && !reads.is_empty() && reads.iter().all(is_path);
-            guarded |= !chosen;
-            chosen
-        })
-        .collect();
-    let Some(first) = by_path.first() else {
-        return Ok(scan.tables.to_vec());
+    let (origins, jobs) = match started {
+        Ok(started) => started,
+        Err(error) => return Box::new(std::iter::once(Err(error))),
     };
-    let paths: Vec<_> = scan
-        .tables
-        .iter()
-        .map(|table| Value::from(&*table.path))
-        .collect();
-    let paths = Batch {
-        rows: paths.len(),
-        columns: vec![Column::from_values(&Type::String, &paths)],
-    };
-    let conditions: Vec<_> = by_path
-        .iter()
-        .map(|filter| filter.condition.clone())
-        .collect();
-    let chosen =
-        Frame::new(&[scan.columns[first.reads[0]].0.clone()], &paths).passing(&conditions)?;
-    Ok(chosen
-        .true_idx_iter()
-        .map(|index| scan.tables[index].clone())
-        .collect())
+    let is_numbered = (origins.columns.values()).any(|o| matches!(o, Origin::RecordIndex));
+    let (shared, mut rows_before) = (Arc::new((origins, work)), chunk.first_row);
+    Box::new(jobs.map(move |job| {
+        interrupt::check()?;
+        let (mut job, first_row, shared) = (job?, rows_before, shared.clone());
+        if is_numbered {
+            // A piece's length is known only once it is read, so those are read in turn.
+            let piece = job()?;
+            rows_before += piece.rows() as u64;
+            job = Box::new(|| Ok(piece));
+        }
+        Ok(Box::new(move || (shared.1)(&Source::new(job()?, &shared.0, first_row))) as Task<_>)
+    }))
 }
 
-struct Reader {
+/// Where the columns of some readings come from, in one chunk.
+struct Origins {
     engine: Engine,
-    scan: Scan,
-    variables: Vec<Variable>,
-    filters: Vec<Filter>,
+    chunk: Chunk,
+    columns: FingerprintMap<Origin>,
+    /// The table's columns that a piece has, each with the number of readings that use it.
+    stored: indexmap::IndexMap<usize, usize>,
 }
 
-/// Where one of the scan's columns comes from, in one table.
 enum Origin {
     /// The position in a piece, and the conversion where the stored type is not the scan's.
     Stored(usize, Option<(Variable, Expr)>),
@@ -123,213 +63,179 @@ enum Origin {
     RecordIndex,
 }
 
-impl Reader {
-    fn tasks(self: &Arc<Self>, table: &ScanTable) -> Result<Tasks> {
-        let (origins, stored) = self.origins(table)?;
-        let numbered = origins
-            .iter()
-            .any(|origin| matches!(origin, Origin::RecordIndex));
-        let (reader, origins, path) = (self.clone(), Arc::new(origins), table.path.clone());
-        let mut rows_before = 0;
-        Ok(Box::new(table.table.clone().scan(&stored)?.map(
-            move |job| {
-                let (mut job, first_row) = (job?, rows_before);
-                if numbered {
-                    // A piece's length is known only once it is read, so those are read in turn.
-                    let piece = job()?;
-                    rows_before += piece.rows() as u64;
-                    job = Box::new(|| Ok(piece));
-                }
-                let (reader, origins, path) = (reader.clone(), origins.clone(), path.clone());
-                Ok(Box::new(move || {
-                    reader.read(&Source {
-                        piece: job()?,
-                        origins,
-                        path,
-                        first_row,
-                    })
-                }) as Task)
-            },
-        )))
-    }
-
-    fn origins(&self, table: &ScanTable) -> Result<(Vec<Origin>, Vec<usize>)> {
-        let members = table.table.columns();
-        let by_name: hashbrown::HashMap<_, _> =
-            members.iter().map(|member| &member.name).zip(0..).collect();
-        let (mut origins, mut stored) = (Vec::new(), Vec::<usize>::new());
-        for (variable, column) in &self.scan.columns {
+impl Origins {
+    fn new(engine: &Engine, chunk: &Chunk, readings: &[&Reading]) -> Result<Self> {
+        let members = chunk.table.columns();
+        let by_name: HashMap<_, usize> = members.iter().map(|m| &m.name).zip(0..).collect();
+        let (mut columns, mut stored) = (FingerprintMap::new(), indexmap::IndexMap::new());
+        for (variable, column) in readings.iter().flat_map(|r| r.columns.values()) {
             let ty = variable.ty();
-            origins.push(match column {
+            let origin = match column {
                 ScanColumn::Path => {
-                    Origin::Constant(Column::from_values(ty, [&Value::from(&*table.path)]))
+                    Origin::Constant(Column::from_values(ty, [&Value::from(&*chunk.path)]))
                 }
                 ScanColumn::RecordIndex => Origin::RecordIndex,
                 ScanColumn::Stored(name) => match by_name.get(name) {
                     None => Origin::Constant(Column::nulls(ty, 1)),
                     Some(&index) => {
-                        stored.push(index);
-                        let own = Variable::new(members[index].ty.clone());
-                        let converted = convert_exactly(&own.expr(), ty)?;
-                        let is_free = converted.underlying_variable().is_some();
-                        Origin::Stored(stored.len() - 1, (!is_free).then_some((own, converted)))
+                        let users = stored.entry(index);
+                        let position = users.index();
+                        *users.or_insert(0) += 1;
+                        Origin::Stored(position, conversion(&members[index].ty, variable)?)
                     }
                 },
-            });
+            };
+            columns.insert(variable.id(), origin);
         }
-        Ok((origins, stored))
-    }
-
-    fn read(&self, source: &Source) -> Result<Batch> {
-        let nothing = || {
-            Ok(Batch::empty(
-                self.variables[..self.scan.outputs].iter().map(Variable::ty),
-            ))
-        };
-        let mut rows = source.piece.rows();
-        if rows == 0 || self.filters.iter().any(|filter| source.rules_out(filter)) {
-            return nothing();
-        }
-        self.engine
-            .rows_read
-            .fetch_add(rows as u64, atomic::Ordering::Relaxed);
-
-        let (mut keep, mut loaded) = (None::<Bitmap>, vec![None::<Column>; self.variables.len()]);
-        let mut filters = &self.filters[..];
-        while let Some(first) = filters.first() {
-            for &at in &first.reads {
-                if loaded[at].is_none() {
-                    loaded[at] = Some(self.column(source, at, keep.as_ref())?);
-                }
-            }
-            let ready = filters
-                .iter()
-                .take_while(|filter| filter.reads.iter().all(|&at| loaded[at].is_some()));
-            let conditions: Vec<_> = ready.map(|filter| filter.condition.clone()).collect();
-            filters = &filters[conditions.len()..];
-
-            let known = self
-                .variables
-                .iter()
-                .zip(&loaded)
-                .filter_map(|(v, c)| Some((v.clone(), c.clone()?)));
-            let (variables, columns): (Vec<_>, Vec<_>) = known.unzip();
-            let passing = Frame::new(&variables, &Batch { rows, columns }).passing(&conditions)?;
-            rows = passing.set_bits();
-            if rows == 0 {
-                return nothing();
-            }
-            if passing.unset_bits() > 0 {
-                for (at, column) in loaded.iter_mut().enumerate() {
-                    let needed =
-                        at < self.scan.outputs || filters.iter().any(|f| f.reads.contains(&at));
-                    *column = column
-                        .take()
-                        .filter(|_| needed)
-                        .map(|column| column.filter(&passing));
-                }
-                keep = Some(keep.map_or_else(|| passing.clone(), |keep| narrow(&keep, &passing)));
-            }
-        }
-        let outputs = loaded.into_iter().take(self.scan.outputs).enumerate();
-        let columns = outputs
-            .map(|(at, column)| column.map_or_else(|| self.column(source, at, keep.as_ref()), Ok));
-        Ok(Batch {
-            rows,
-            columns: columns.collect::<Result<_>>()?,
+        Ok(Self {
+            engine: engine.clone(),
+            chunk: chunk.clone(),
+            columns,
+            stored,
         })
     }
-
-    fn column(&self, source: &Source, at: usize, keep: Option<&Bitmap>) -> Result<Column> {
-        let rows = keep.map_or(source.piece.rows(), Bitmap::set_bits);
-        match &source.origins[at] {
-            Origin::Constant(value) => Ok(value.expand(rows)),
-            Origin::RecordIndex => {
-                let all = Column::from_vec(
-                    (1..=source.piece.rows() as u64)
-                        .map(|n| source.first_row + n)
-                        .collect(),
-                );
-                Ok(keep.map_or_else(|| all.clone(), |keep| all.filter(keep)))
-            }
-            Origin::Stored(index, None) => source.piece.column(*index, keep),
-            Origin::Stored(index, Some((own, converted))) => {
-                let stored = Batch {
-                    rows,
-                    columns: vec![source.piece.column(*index, keep)?],
-                };
-                let column = Frame::new(std::slice::from_ref(own), &stored).column(converted);
-                column.map_err(|error| match &self.scan.columns[at].1 {
-                    ScanColumn::Stored(name) => {
-                        error.context(format_args!("column `{name}` of `{}`", source.path))
-                    }
-                    _ => error,
-                })
-            }
-        }
-    }
 }
 
-struct Source {
+fn conversion(stored: &crate::types::Type, wanted: &Variable) -> Result<Option<(Variable, Expr)>> {
+    if stored == wanted.ty() {
+        return Ok(None);
+    }
+    let own = Variable::new(stored.clone());
+    let converted = convert_exactly(&own.expr(), wanted.ty())?;
+    Ok((converted.underlying_variable().is_none()).then_some((own, converted)))
+}
+
+/// One piece, and what has been worked out for all its rows so far.
+pub struct Source<'a> {
     piece: Box<dyn Piece>,
-    origins: Arc<Vec<Origin>>,
-    path: Arc<str>,
+    origins: &'a Origins,
     first_row: u64,
+    whole: Frame<'static>,
+    /// The columns that several readings use.
+    decoded: Vec<OnceCell<Column>>,
+    is_counted: Cell<bool>,
 }
 
-impl Source {
-    /// Whether the piece's bounds show that no row passes a comparison with a constant.
-    fn rules_out(&self, filter: &Filter) -> bool {
-        let (Op::Call(routine), [a, b], [at]) = (
-            filter.condition.op(),
-            filter.condition.args(),
-            &filter.reads[..],
-        ) else {
-            return false;
-        };
-        let (column, constant) = if a.is_closed() { (b, a) } else { (a, b) };
-        let (Some(comparison), Origin::Stored(index, None)) =
-            (routine.comparison, &self.origins[*at])
-        else {
-            return false;
-        };
-        if column.underlying_variable().is_none()
-            || !constant.is_closed()
-            || column.ty().required().is_zoned()
-        {
-            return false;
-        }
-        let (Some((low, high)), Ok(constant)) =
-            (self.piece.bounds(*index), Frame::single().column(constant))
-        else {
-            return false;
-        };
-        let constant = constant.value(0);
-        let (Some(low), Some(high)) = (order(&low, &constant), order(&high, &constant)) else {
-            return false;
-        };
-        // These are now the least and the greatest that the left operand can be against the right.
-        let (low, high) = if a.is_closed() {
-            (high.reverse(), low.reverse())
-        } else {
-            (low, high)
-        };
-        match comparison {
-            Comparison::Equal => low.is_gt() || high.is_lt(),
-            Comparison::NotEqual => low.is_eq() && high.is_eq(),
-            Comparison::Less => low.is_ge(),
-            Comparison::LessOrEqual => low.is_gt(),
-            Comparison::Greater => high.is_le(),
-            Comparison::GreaterOrEqual => high.is_lt(),
+/// The rows of a piece that have passed a reading's filters so far.
+#[derive(Clone, Copy)]
+struct Passed<'a> {
+    frame: &'a Frame<'a>,
+    keep: Option<&'a Bitmap>,
+}
+
+impl<'a> Source<'a> {
+    fn new(piece: Box<dyn Piece>, origins: &'a Origins, first_row: u64) -> Self {
+        let (rows, columns) = (piece.rows(), Vec::new());
+        Self {
+            whole: Frame::new(&[], &Batch { rows, columns }),
+            decoded: vec![OnceCell::new(); origins.stored.len()],
+            is_counted: Cell::new(false),
+            piece,
+            origins,
+            first_row,
         }
     }
-}
 
-fn order(a: &Value, b: &Value) -> Option<Ordering> {
-    match (a, b) {
-        (Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
-        (Value::Bytes(a), Value::Bytes(b)) => Some(a.cmp(b)),
-        _ => None,
+    /// The rows that a reading takes from the piece, if there are any.
+    pub fn read(&self, reading: &Reading) -> Result<Option<Batch>> {
+        let bounds = |column: Fingerprint| match self.origins.columns.get(&column)? {
+            Origin::Stored(position, None) => self.piece.bounds(*position),
+            _ => None,
+        };
+        let rules_out = |filter| bounds::rule_out(filter, &bounds);
+        if self.piece.rows() == 0 || reading.filters.iter().any(rules_out) {
+            return Ok(None);
+        }
+        if !self.is_counted.replace(true) {
+            self.origins.engine.count_rows_read(self.piece.rows());
+        }
+        let (frame, keep) = (&self.whole, None);
+        self.filter(reading, &reading.filters, Passed { frame, keep })
+    }
+
+    /// Applies at once as many filters as the first one's columns allow, and then the rest.
+    fn filter(
+        &self,
+        reading: &Reading,
+        filters: &[Expr],
+        rows: Passed<'_>,
+    ) -> Result<Option<Batch>> {
+        let Some(first) = filters.first() else {
+            for column in &reading.outputs {
+                self.load(reading, column.id(), rows)?;
+            }
+            return reading.finish(rows.frame).map(Some);
+        };
+        for &column in first.variables() {
+            self.load(reading, column, rows)?;
+        }
+        let is_ready = |filter: &&Expr| filter.variables().iter().all(|&id| rows.frame.has(id));
+        let (ready, rest) = filters.split_at(filters.iter().take_while(is_ready).count());
+        let passing = rows.frame.passing(ready)?;
+        if passing.set_bits() == 0 {
+            return Ok(None);
+        }
+        if passing.unset_bits() == 0 {
+            return with_stack(|| self.filter(reading, rest, rows));
+        }
+        let frame = &rows.frame.narrowed(&passing);
+        let keep = (rows.keep).map_or_else(|| passing.clone(), |keep| narrow(keep, &passing));
+        let keep = Some(&keep);
+        with_stack(|| self.filter(reading, rest, Passed { frame, keep }))
+    }
+
+    /// Makes a column's values known for the rows.
+    fn load(&self, reading: &Reading, id: Fingerprint, rows: Passed<'_>) -> Result<()> {
+        if rows.frame.has(id) {
+            return Ok(());
+        }
+        let (variable, _) = &reading.columns[&id];
+        let kept = |all: Column| {
+            rows.keep
+                .map_or_else(|| all.clone(), |keep| all.filter(keep))
+        };
+        let column = match &self.origins.columns[&id] {
+            Origin::Constant(value) => value.expand(rows.frame.rows()),
+            Origin::RecordIndex => {
+                let numbers = (1..=self.piece.rows() as u64).map(|n| self.first_row + n);
+                kept(Column::from_vec(numbers.collect()))
+            }
+            &Origin::Stored(position, ref conversion) => {
+                let stored = match self.origins.stored[position] {
+                    1 => self.piece.column(position, rows.keep)?,
+                    _ => kept(self.decoded_once(position)?),
+                };
+                match conversion {
+                    Some(conversion) => self.convert(position, stored, conversion)?,
+                    None => stored,
+                }
+            }
+        };
+        rows.frame.bind(std::slice::from_ref(variable), &[column]);
+        Ok(())
+    }
+
+    fn decoded_once(&self, position: usize) -> Result<Column> {
+        if let Some(column) = self.decoded[position].get() {
+            return Ok(column.clone());
+        }
+        let column = self.piece.column(position, None)?;
+        Ok(self.decoded[position].get_or_init(|| column).clone())
+    }
+
+    fn convert(
+        &self,
+        position: usize,
+        stored: Column,
+        (own, converted): &(Variable, Expr),
+    ) -> Result<Column> {
+        let (rows, columns) = (stored.len(), vec![stored]);
+        let frame = Frame::new(std::slice::from_ref(own), &Batch { rows, columns });
+        frame.column(converted).map_err(|error| {
+            let Chunk { table, path, .. } = &self.origins.chunk;
+            let name = &table.columns()[self.origins.stored.keys()[position]].name;
+            error.context(format_args!("column `{name}` of `{path}`"))
+        })
     }
 }
 

@@ -27,6 +27,10 @@ impl Table for Chain {
         rows.fold(0, u64::saturating_add)
     }
 
+    fn parts(&self) -> Option<&[Arc<dyn Table>]> {
+        Some(&self.tables)
+    }
+
     fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs> {
         let wanted = columns.to_vec();
         Ok(Box::new((0..self.tables.len()).flat_map(move |index| {

@@ -24,6 +24,6 @@ use batches::Regrouper;
 pub use batches::{batch_bytes, copy};
 pub use chain::Chain;
 pub use compression::Compression;
-pub use location::Location;
+pub use location::{FileState, Location};
 pub use memory::{MemoryTable, PIECE_ROWS};
 pub use table::{Encoder, Inference, Job, Jobs, Piece, ReadOptions, Table};

@@ -19,6 +19,16 @@ pub trait Table: Send + Sync {
     /// Starts reading the given columns, which may be none. This call itself reads little.
     fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs>;
 
+    /// The tables that it is made of, where appending only adds to those. Their rows are counted.
+    fn parts(&self) -> Option<&[Arc<dyn Table>]> {
+        None
+    }
+
+    /// A number that stands for the contents of its file, and that no other contents ever have.
+    fn identity(&self) -> Option<u128> {
+        None
+    }
+
     /// Whether the schema comes from a sample, and so may yet prove wrong.
     fn is_guessed(&self) -> bool {
         false

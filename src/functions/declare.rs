@@ -156,7 +156,8 @@ impl Typed {
                     false => value.assume_present(),
                 });
                 let kernel = Kernel::new(call.name, args, (self.result)()).broadcasting();
-                let kernel = kernel.detail(std::ptr::from_ref(self));
+                let kernel =
+                    kernel.detail(Vec::from_iter(self.parameters.iter().map(|(_, ty)| ty())));
                 Ok(match self.can_fail {
                     true => kernel.try_run(self.run),
                     false => kernel.run_lambdas(self.run),

@@ -16,13 +16,7 @@ impl Estimate {
         let input = |index: usize| with_stack(|| Self::of(&plan.inputs()[index], shared));
         let whole = |rows| Self { rows, share: 1.0 };
         match plan.operator() {
-            Operator::Scan(scan) => {
-                let rows = scan
-                    .tables
-                    .iter()
-                    .map(|table| table.table.estimated_rows() as f64);
-                whole(rows.sum()).filtered(&scan.filters)
-            }
+            Operator::Scan(scan) => whole(scan.estimated_rows() as f64).filtered(&scan.filters),
             Operator::Single => whole(1.0),
             Operator::Shared { plan, .. } => shared(*plan),
             Operator::Filter(conditions) => input(0).filtered(conditions),
@@ -60,6 +54,11 @@ impl Estimate {
             }
             _ => input(0),
         }
+    }
+
+    /// The side of a join to hold.
+    pub fn smaller([left, right]: [Self; 2]) -> usize {
+        usize::from(left.rows >= right.rows)
     }
 
     fn filtered(self, conditions: &[Expr]) -> Self {

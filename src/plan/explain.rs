@@ -12,19 +12,27 @@ use crate::with_stack;
 const MAX_NODES: usize = 200;
 
 impl Optimized {
-    /// One line for each operator, with its inputs indented below it.
-    pub fn explain(&self) -> Vec<String> {
+    /// One line for each operator, with its inputs indented below it and its `notes` after it.
+    pub fn explain(&self, notes: &FingerprintMap<Vec<String>>) -> Vec<String> {
         let mut drawing = Drawing {
             optimized: self,
+            notes,
             labels: FingerprintMap::new(),
             parts: Vec::new(),
             budget: 0,
         };
-        let mut lines: Vec<_> = self
-            .roots
-            .iter()
-            .flat_map(|root| drawing.plan(root))
-            .collect();
+        let mut lines = Vec::new();
+        for (number, root) in (1..).zip(&self.roots) {
+            let own = drawing.plan(root);
+            match self.roots.len() {
+                1 => lines = own,
+                _ => lines.extend(
+                    [format!("Query {number}:")]
+                        .into_iter()
+                        .chain(indented(own)),
+                ),
+            }
+        }
         for (title, part) in drawing.parts {
             lines.push(format!("{title}:"));
             lines.extend(indented(part));
@@ -35,6 +43,7 @@ impl Optimized {
 
 struct Drawing<'a> {
     optimized: &'a Optimized,
+    notes: &'a FingerprintMap<Vec<String>>,
     /// The names of columns, shared plans and subqueries.
     labels: FingerprintMap<String>,
     /// The shared plans and subqueries, each drawn once.
@@ -54,7 +63,11 @@ impl Drawing<'_> {
             .flat_map(|input| with_stack(|| self.plan(input)))
             .collect();
         match self.operator(plan.operator()) {
-            Some(line) => [line].into_iter().chain(indented(below)).collect(),
+            Some(line) => {
+                let notes = self.notes.get(&plan.id()).into_iter().flatten();
+                let line = notes.fold(line, |line, note| format!("{line} [{note}]"));
+                [line].into_iter().chain(indented(below)).collect()
+            }
             None => below,
         }
     }

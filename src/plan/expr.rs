@@ -376,6 +376,11 @@ impl Expr {
         self.0.effects.volatile && !self.is_closed()
     }
 
+    /// Whether another run of the script may give it another value, even if it is closed.
+    pub fn has_volatile_part(&self) -> bool {
+        self.0.effects.volatile
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.0.effects.has_subquery
     }

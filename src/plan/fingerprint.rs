@@ -1,9 +1,10 @@
 //! Identifies expressions and plans by a 128-bit hash of what they mean.
 
 use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Equal fingerprints mean equal results, within one process.
+/// Equal fingerprints mean equal results, in any process of the same build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Fingerprint(u128);
 
@@ -16,15 +17,28 @@ impl Fingerprint {
         Self(xxhash_rust::xxh3::xxh3_128(&bytes.0))
     }
 
-    /// One that equals no other.
+    /// One that equals no other, in this process or another.
     pub fn unique() -> Self {
+        static PROCESS: LazyLock<u64> = LazyLock::new(rand::random);
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self(NEXT.fetch_add(1, Ordering::Relaxed).into())
+        Self(u128::from(*PROCESS) << 64 | u128::from(NEXT.fetch_add(1, Ordering::Relaxed)))
     }
 
     /// Well-mixed bits, for seeding. Those of a unique fingerprint are not.
     pub fn low_bits(self) -> u64 {
         self.0 as u64
+    }
+}
+
+impl From<Fingerprint> for u128 {
+    fn from(fingerprint: Fingerprint) -> Self {
+        fingerprint.0
+    }
+}
+
+impl std::fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:032x}", self.0)
     }
 }
 

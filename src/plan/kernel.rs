@@ -244,6 +244,11 @@ impl Aggregation {
         }
     }
 
+    /// Stands for what its accumulators do.
+    pub fn routine(&self) -> Fingerprint {
+        self.routine
+    }
+
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let bodies = self.lambdas.iter().map(|lambda| &lambda.body);
         self.args.iter().chain(bodies)

@@ -13,6 +13,7 @@ mod prune;
 mod pushdown;
 mod relation;
 mod rewrite;
+mod stages;
 mod window;
 
 pub use estimate::Estimate;
@@ -23,4 +24,5 @@ pub use optimize::Optimized;
 pub use pushdown::push_filters;
 pub use relation::{Join, JoinKind, Operator, Plan, Scan, ScanColumn, ScanTable, SortKey};
 pub use rewrite::{Substitution, VariableSet, variable_set};
+pub use stages::{Stage, StageId, User};
 pub use window::{Edge, Window, WindowFrame, WindowFunction, WindowInput};

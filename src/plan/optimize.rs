@@ -56,18 +56,22 @@ impl Optimized {
         }
     }
 
-    /// Every scan that may be run.
-    pub fn scans(&self) -> Vec<&Scan> {
+    /// Every operator that may be run.
+    pub fn operators(&self) -> Vec<&Plan> {
         let parts = self.shared.values().chain(self.subqueries.values());
-        let (mut pending, mut scans): (Vec<_>, _) =
-            (parts.chain(&self.roots).collect(), Vec::new());
+        let (mut pending, mut all): (Vec<_>, _) = (parts.chain(&self.roots).collect(), Vec::new());
         while let Some(plan) = pending.pop() {
             pending.extend(plan.inputs());
-            if let Operator::Scan(scan) = plan.operator() {
-                scans.push(scan);
-            }
+            all.push(plan);
         }
-        scans
+        all
+    }
+
+    pub fn scans(&self) -> impl Iterator<Item = &Scan> {
+        (self.operators().into_iter()).filter_map(|plan| match plan.operator() {
+            Operator::Scan(scan) => Some(scan),
+            _ => None,
+        })
     }
 }
 

@@ -77,7 +77,7 @@ pub struct ScanTable {
     pub table: Arc<dyn Table>,
 }
 
-#[derive(Clone, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ScanColumn {
     /// Converted to the variable's type, and NULL for a table that lacks it.
     Stored(Arc<str>),
@@ -277,6 +277,13 @@ impl Operator {
             | Self::Union(_)
             | Self::Shared { .. } => Vec::new(),
         }
+    }
+}
+
+impl Scan {
+    pub fn estimated_rows(&self) -> u64 {
+        let rows = self.tables.iter().map(|own| own.table.estimated_rows());
+        rows.fold(0, u64::saturating_add)
     }
 }
 

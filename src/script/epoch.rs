@@ -7,12 +7,13 @@ use indexmap::IndexMap;
 
 use super::Temporary;
 use super::output::Output;
+use super::partitions::Partitioning;
 use super::trace::Trace;
 use crate::columns::Batch;
 use crate::engine::{Engine, Execution};
-use crate::formats::MemoryTable;
+use crate::formats::{Encoder, MemoryTable};
 use crate::plan::Plan;
-use crate::storage::PlannedWrite;
+use crate::storage::{PlannedWrite, Transaction};
 use crate::types::Member;
 use crate::{Result, Span};
 
@@ -22,6 +23,8 @@ pub struct Epoch {
     sinks: Vec<(Sink, Span, Trace)>,
     /// What each `@` table that the epoch changes will be. One that it drops is `None`.
     pub temporary: IndexMap<String, Option<Draft>>,
+    /// Whether it belongs to EXPLAIN, and so will never run.
+    pub is_for_drawing: bool,
 }
 
 pub enum Sink {
@@ -31,6 +34,7 @@ pub enum Sink {
     },
     Discard,
     Table(PlannedWrite),
+    Partitions(Partitioning),
     Temporary(String),
 }
 
@@ -41,6 +45,17 @@ pub struct Draft {
 }
 
 impl Epoch {
+    pub fn for_drawing() -> Self {
+        Self {
+            is_for_drawing: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn plans(&self) -> &[Plan] {
+        &self.plans
+    }
+
     pub fn add(&mut self, plan: Plan, sink: Sink, statement: &Span, trace: &Trace) {
         self.plans.push(plan);
         self.sinks.push((sink, statement.clone(), trace.clone()));
@@ -50,15 +65,25 @@ impl Epoch {
     pub fn run(
         mut self,
         engine: &Engine,
+        transaction: &mut Transaction,
         output: &mut Output<'_>,
         temporary: &mut Temporary,
     ) -> Result<()> {
         let execution = engine.prepare(&self.plans);
-        for (index, (sink, statement, trace)) in
-            std::mem::take(&mut self.sinks).into_iter().enumerate()
-        {
-            self.fill(sink, &execution, index, output)
-                .map_err(|error| trace.explain(error, &statement))?;
+        let mut turns = Vec::new();
+        for (index, (sink, statement, trace)) in self.sinks.drain(..).enumerate() {
+            turns.push((attach(sink, &execution, index)?, statement, trace));
+        }
+        for (index, (sink, statement, trace)) in turns.into_iter().enumerate() {
+            let filled = match sink {
+                Some(Sink::Result { label, columns }) => {
+                    output.result(label, columns, |consume| execution.drain(index, consume))
+                }
+                Some(Sink::Partitions(split)) => split.write(transaction, &execution, index),
+                Some(Sink::Temporary(name)) => self.fill_temporary(&name, &execution, index),
+                _ => execution.write(index),
+            };
+            filled.map_err(|error| trace.explain(error, &statement))?;
         }
         for (name, draft) in self.temporary {
             match draft {
@@ -72,41 +97,35 @@ impl Epoch {
         Ok(())
     }
 
-    fn fill(
-        &mut self,
-        sink: Sink,
-        execution: &Execution,
-        index: usize,
-        output: &mut Output<'_>,
-    ) -> Result<()> {
-        let each = |consume: &mut dyn FnMut(Batch) -> Result<()>| {
-            execution.drain(index, |batch| consume(batch).map(ControlFlow::Continue))
-        };
-        match sink {
-            Sink::Result { label, columns } => {
-                output.result(label, columns, |consume| execution.drain(index, consume))
-            }
-            Sink::Discard => each(&mut |_| Ok(())),
-            Sink::Table(write) => {
-                let mut encoder = write.start()?;
-                each(&mut |batch| encoder.write(&batch))?;
-                encoder.finish()
-            }
-            Sink::Temporary(name) => each(&mut |batch| {
+    fn fill_temporary(&mut self, name: &str, execution: &Execution, index: usize) -> Result<()> {
+        execution.drain(index, |batch| {
+            if let Some(Some(draft)) = self.temporary.get_mut(name) {
                 // A batch may be a small view of a large buffer, or of a file that is later replaced.
-                let columns = batch
-                    .columns
-                    .into_iter()
-                    .map(|column| column.compacted())
-                    .collect();
-                if let Some(Some(draft)) = self.temporary.get_mut(&name) {
-                    draft.batches.push(Batch {
-                        rows: batch.rows,
-                        columns,
-                    });
-                }
-                Ok(())
-            }),
-        }
+                draft.batches.push(batch.compacted());
+            }
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+}
+
+/// Hands over a sink that can take its rows before its turn, and gives any other back.
+fn attach(sink: Sink, execution: &Execution, index: usize) -> Result<Option<Sink>> {
+    match sink {
+        Sink::Table(write) => execution.attach(index, write.start()?),
+        Sink::Discard => execution.attach(index, Box::new(Nowhere)),
+        other => return Ok(Some(other)),
+    }
+    Ok(None)
+}
+
+struct Nowhere;
+
+impl Encoder for Nowhere {
+    fn write(&mut self, _batch: &Batch) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
     }
 }

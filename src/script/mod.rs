@@ -4,7 +4,9 @@
 //! runs them together.
 
 mod epoch;
+mod explain;
 mod output;
+mod partitions;
 mod statements;
 mod trace;
 mod writes;
@@ -12,6 +14,7 @@ mod writes;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::cache::Cache;
 use crate::check::{Checker, Lifetime, Scope};
 use crate::config::Config;
 use crate::formats::{Encoder, Inference, MemoryTable};
@@ -29,6 +32,8 @@ pub struct Options {
     pub root: PathBuf,
     /// Where `config.toml` is.
     pub config_dir: PathBuf,
+    /// Where results may be cached, if anywhere.
+    pub cache_dir: Option<PathBuf>,
     /// The values for DECLARE: a name without its `$`, and JSON text.
     pub params: Vec<(String, String)>,
 }
@@ -63,9 +68,15 @@ pub struct Session {
 
 impl Session {
     pub fn new(options: Options) -> Result<Self> {
+        let config = Config::load(&options.config_dir)?;
+        let cache = options
+            .cache_dir
+            .map(|folder| Cache::new(folder, config.cache_bytes()));
+        let mut checker = Checker::new(config, options.params);
+        checker.engine.cache = cache.unwrap_or_default();
         Ok(Self {
             tree: Tree::new(&options.root)?,
-            checker: Checker::new(Config::load(&options.config_dir)?, options.params),
+            checker,
             scope: Scope::default(),
             temporary: Temporary::default(),
         })
@@ -98,7 +109,7 @@ impl Session {
     pub fn stats(&self) -> Stats {
         Stats {
             rows_read: self.checker.engine.rows_read(),
-            cache_hits: 0,
+            cache_hits: self.checker.engine.cache.hits(),
         }
     }
 
@@ -125,10 +136,12 @@ impl Session {
             );
             runner.run(statements, lifetime)
         };
-        self.temporary = match attempt(Inference::Sample) {
+        let outcome = match attempt(Inference::Sample) {
             Err(error) if error.kind() == Kind::WrongGuess => attempt(Inference::Full),
             outcome => outcome,
-        }?;
+        };
+        self.checker.engine.cache.end_transaction();
+        self.temporary = outcome?;
         self.scope = self.checker.scope().clone();
         Ok(())
     }

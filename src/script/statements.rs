@@ -6,12 +6,12 @@ use super::output::Output;
 use super::trace::{Step, Trace};
 use crate::check::{Action, Checker, Lifetime, Relation, Scope, Tables};
 use crate::functions::Context;
-use crate::plan::{Expr, Plan};
+use crate::plan::Plan;
 use crate::storage::Transaction;
 use crate::syntax::Kind;
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::types::{Type, Value};
-use crate::{Diagnostic, Result, Span, bail, interrupt, with_stack};
+use crate::{Diagnostic, Result, Span, interrupt, with_stack};
 
 pub struct Runner<'a, 'b> {
     pub(super) checker: &'a mut Checker,
@@ -74,8 +74,12 @@ impl<'a, 'b> Runner<'a, 'b> {
 
     /// COMMIT: runs the epoch, so that the statements after it read what it wrote.
     fn barrier(&mut self) -> Result<()> {
+        if self.epoch.is_for_drawing {
+            return Ok(());
+        }
         std::mem::take(&mut self.epoch).run(
             &self.checker.engine,
+            &mut self.transaction,
             self.output,
             &mut self.temporary,
         )?;
@@ -87,9 +91,13 @@ impl<'a, 'b> Runner<'a, 'b> {
         Ok(())
     }
 
-    fn statement(&mut self, statement: &Statement, lifetime: Lifetime) -> Result<()> {
+    pub(super) fn statement(&mut self, statement: &Statement, lifetime: Lifetime) -> Result<()> {
         let span = &statement.span;
         match &statement.kind {
+            StatementKind::Commit if self.epoch.is_for_drawing => Err(Diagnostic::invalid(
+                "EXPLAIN draws one epoch, so it cannot take COMMIT",
+            )
+            .at(span)),
             StatementKind::Commit => self.barrier(),
             StatementKind::Do(action) => self.action(action),
             StatementKind::For(each) => self.each(each),
@@ -151,6 +159,9 @@ impl<'a, 'b> Runner<'a, 'b> {
     /// Returns whether the statement was a declaration.
     fn simple_statement(&mut self, statement: &Statement, lifetime: Lifetime) -> Result<bool> {
         let span = &statement.span;
+        if self.draw_change(statement)? {
+            return Ok(false);
+        }
         match &statement.kind {
             StatementKind::Query {
                 query,
@@ -183,36 +194,9 @@ impl<'a, 'b> Runner<'a, 'b> {
         Ok(false)
     }
 
-    fn show(&mut self, rows: Relation, label: Option<String>, statement: &Span) {
+    pub(super) fn show(&mut self, rows: Relation, label: Option<String>, statement: &Span) {
         let columns = rows.columns();
         self.add(rows.plan, Sink::Result { label, columns }, statement);
-    }
-
-    fn explain(&mut self, statement: &Statement) -> Result<()> {
-        let query = match &statement.kind {
-            StatementKind::Query { query, .. } => query,
-            StatementKind::Insert(insert) => &insert.query,
-            _ => bail!("EXPLAIN takes a query or an INSERT"),
-        };
-        let mut plans: Vec<_> = self
-            .checker
-            .relations(query)?
-            .into_iter()
-            .map(|rows| rows.plan)
-            .collect();
-        plans.extend(self.checker.take_discarded());
-        let lines = self.checker.engine.prepare(&plans).explain();
-        let lines = Value::List(lines.iter().map(|line| Value::from(&**line)).collect());
-        let (plan, _) = Plan::single().flatten(
-            Expr::constant(Type::list(Type::String), lines),
-            Type::String,
-        );
-        self.show(
-            Relation::new(plan, vec!["plan".into()]),
-            None,
-            &statement.span,
-        );
-        Ok(())
     }
 
     fn action(&mut self, action: &ast::Action) -> Result<()> {

@@ -3,20 +3,44 @@
 use std::sync::Arc;
 
 use super::epoch::{Draft, Sink};
+use super::partitions::Partitioning;
 use super::statements::Runner;
-use crate::check::{Relation, Target};
+use crate::check::{Insertion, Relation, Target};
 use crate::formats::{MemoryTable, Table};
 use crate::storage::{IfExists, IfMissing, WriteMode, needs_barrier};
 use crate::syntax::ast;
 use crate::types::Member;
-use crate::{Result, Span, bail};
+use crate::{Diagnostic, Result, Span, bail};
 
 impl Runner<'_, '_> {
     pub(super) fn insert(&mut self, insert: &ast::Insert, statement: &Span) -> Result<()> {
         let target = self.checker.target(&insert.table)?;
-        let (rows, mode) = self.checker.rows_to_insert(insert)?;
-        self.write(target, mode, &rows, statement)
-            .map_err(|error| error.at(&insert.table.span))
+        let Insertion {
+            rows,
+            mode,
+            partitioned_by,
+        } = self.checker.rows_to_insert(insert)?;
+        let written = match (partitioned_by, target) {
+            (None, target) => self.write(target, mode, &rows, statement),
+            (Some(key), Target::Stored(folder)) => {
+                let (plan, rows) = (rows.plan.clone(), Relation::new(rows.plan, rows.names));
+                self.add(
+                    plan,
+                    Sink::Partitions(Partitioning {
+                        folder,
+                        mode,
+                        rows,
+                        key,
+                    }),
+                    statement,
+                );
+                Ok(())
+            }
+            (Some(_), Target::Temporary(_)) => {
+                Err(Diagnostic::unsupported("PARTITIONED_BY into `@` tables"))
+            }
+        };
+        written.map_err(|error| error.at(&insert.table.span))
     }
 
     pub(super) fn create_table(
@@ -65,10 +89,7 @@ impl Runner<'_, '_> {
         rows: &Relation,
         statement: &Span,
     ) -> Result<()> {
-        let conformed = |columns: &[Member]| {
-            rows.conformed(columns)
-                .map_err(|error| error.context(format_args!("cannot write `{target}`")))
-        };
+        let conformed = |columns: &[Member]| rows.conformed(columns).map_err(cannot_write(&target));
         let (plan, sink) = match &target {
             Target::Stored(path) => {
                 let write = self.transaction.plan_write(path, mode, &rows.columns())?;
@@ -78,7 +99,7 @@ impl Runner<'_, '_> {
             Target::Temporary(name) => {
                 let draft = self
                     .draft(name, mode, rows.columns())
-                    .map_err(|error| error.context(format_args!("cannot write `{target}`")))?;
+                    .map_err(cannot_write(&target))?;
                 draft.has_writes = true;
                 (conformed(&draft.columns)?, Sink::Temporary(name.clone()))
             }
@@ -148,4 +169,8 @@ impl Runner<'_, '_> {
             }
         }
     }
+}
+
+pub(super) fn cannot_write(table: impl std::fmt::Display) -> impl Fn(Diagnostic) -> Diagnostic {
+    move |error| error.context(format_args!("cannot write `{table}`"))
 }

@@ -15,6 +15,8 @@ const ENVIRONMENT: &str = "\
 Environment:
   YQL_ROOT        The default for --root
   YQL_CONFIG_DIR  The folder of config.toml and the prompt's history
+  YQL_CACHE_DIR   The folder of the cache
+
 
 Exit status: 0 on success, 1 for a failed script or command, 2 for bad usage, 130 if interrupted.";
 
@@ -49,7 +51,7 @@ pub struct Arguments {
     #[arg(long = "param", value_name = "NAME=JSON", value_parser = parse_param)]
     pub params: Vec<(String, String)>,
 
-    /// Compute every result afresh (there is no result cache yet, so this always holds)
+    /// Neither read nor fill the cache
     #[arg(long, global = true)]
     pub no_cache: bool,
 
@@ -64,6 +66,9 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Describe or empty the cache
+    Cache { action: super::cache::Action },
+
     /// Replace a table with the rows on standard input
     ///
     /// It needs --format: yson, jsonl, json, csv or tsv.

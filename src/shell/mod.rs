@@ -1,6 +1,7 @@
 //! The command line, the prompt, and all printing.
 
 mod arguments;
+mod cache;
 mod commands;
 mod printer;
 mod process;
@@ -49,6 +50,7 @@ fn run(arguments: &Arguments, stats: &mut Stats) -> Result<()> {
         Some(Command::Write { path, schema }) => {
             commands::write(&root, path, arguments.input_format(), schema.as_deref())
         }
+        Some(Command::Cache { action }) => cache::run(*action),
         None => run_session(arguments, root, stats),
     }
 }
@@ -67,6 +69,7 @@ fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Resul
     let session = Session::new(Options {
         root,
         config_dir: config_dir.clone(),
+        cache_dir: folders::cache().filter(|_| !arguments.no_cache),
         params: arguments.params.clone(),
     })?;
     // The process is about to end, which frees the session's tables faster than dropping them.

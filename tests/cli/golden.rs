@@ -133,6 +133,7 @@ impl Case {
         let options = Options {
             root: sandbox.root.clone(),
             config_dir: sandbox.config_dir(),
+            cache_dir: None,
             params: self.params,
         };
         let sources = [Source::new("script", self.script)];

@@ -94,6 +94,13 @@ impl Table for ParquetTable {
         }
     }
 
+    fn identity(&self) -> Option<u128> {
+        match self.origin {
+            Origin::File(stamp, ..) => self.location.identity(stamp),
+            Origin::Sealed(..) => self.location.identity(self.location.open().ok()?.1),
+        }
+    }
+
     fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs> {
         let (table, wanted, contents) = (self.clone(), columns.to_vec(), OnceLock::new());
         let scan = Arc::new(Scan {

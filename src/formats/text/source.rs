@@ -57,6 +57,10 @@ impl Source {
         usize::try_from(self.stamp.size).unwrap_or(usize::MAX)
     }
 
+    pub(super) fn identity(&self) -> Option<u128> {
+        self.location.identity(self.stamp)
+    }
+
     pub(super) fn is_plain(&self) -> bool {
         self.compression == Compression::None && self.encoding == UTF_8
     }

@@ -171,6 +171,10 @@ impl<S: Syntax> Table for TextTable<S> {
         })))
     }
 
+    fn identity(&self) -> Option<u128> {
+        self.document.source.identity()
+    }
+
     fn is_guessed(&self) -> bool {
         self.guess.is_some()
     }
