@@ -9,6 +9,7 @@ mod combine;
 mod declare;
 mod expr;
 mod fields;
+mod files;
 mod flatten;
 mod folder;
 mod from;
@@ -86,6 +87,8 @@ struct Attempt {
     inference: Inference,
     warnings: Vec<Diagnostic>,
     warned: HashSet<(Option<Span>, String)>,
+    /// Warnings about how a column of a file was read, which wait until the script uses it.
+    doubts: Vec<(std::sync::Arc<str>, Diagnostic)>,
     /// The plans of DISCARD statements inside subquery templates.
     discarded: Vec<Plan>,
     /// What each library exports; nothing yet for one that is being read.
@@ -103,6 +106,7 @@ impl Attempt {
             inference,
             warnings: Vec::new(),
             warned: HashSet::new(),
+            doubts: Vec::new(),
             discarded: Vec::new(),
             libraries: HashMap::new(),
             depth: 0,
@@ -149,6 +153,7 @@ impl Checker {
     }
 
     pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        self.raise_doubts();
         std::mem::take(&mut self.attempt.warnings)
     }
 

@@ -9,7 +9,8 @@ use super::Checker;
 use super::combinators::Schemas;
 use super::fields::{Origin, Source};
 use crate::cache::Cache;
-use crate::formats::{MemoryTable, ReadOptions, Table};
+use super::files::{check_hints, widened_columns};
+use crate::formats::{FileHints, MemoryTable, ReadOptions, Table};
 use crate::functions::registry::normalized;
 use crate::functions::{convert_exactly, expected};
 use crate::plan::{Operator, Plan, Scan, ScanColumn, ScanTable, Variable};
@@ -65,6 +66,7 @@ pub(super) struct Hints {
     /// Whether the declared columns are all that there are.
     is_whole_schema: bool,
     pub schemas: Schemas,
+    file: FileHints,
 }
 
 impl std::fmt::Display for Target {
@@ -206,6 +208,7 @@ impl Checker {
             declared: Vec::new(),
             is_whole_schema: false,
             schemas: Schemas::Merged,
+            file: FileHints::NONE,
         };
         for ast::Hint { name, value } in written {
             match (normalized(&name.text).as_str(), value) {
@@ -228,10 +231,31 @@ impl Checker {
                     }
                 }
                 (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
+                (hint, _)
+                    if let Some(known) = FileHints::NAMES
+                        .iter()
+                        .find(|known| normalized(known) == hint) =>
+                {
+                    let labels = match value {
+                        HintValue::Labels(labels) => &labels[..],
+                        _ => &[],
+                    };
+                    let values = labels
+                        .iter()
+                        .map(|label| self.label(label))
+                        .collect::<Result<Vec<_>>>()?;
+                    hints
+                        .file
+                        .set(known, &values)
+                        .map_err(|error| error.at(&name.span))?;
+                }
                 _ => {
                     return Err(unknown_hint(
                         name,
-                        CLUSTER_HINTS.iter().chain(&["schema", "columns"]),
+                        CLUSTER_HINTS
+                            .iter()
+                            .chain(&["schema", "columns"])
+                            .chain(FileHints::NAMES),
                     ));
                 }
             }
@@ -239,19 +263,12 @@ impl Checker {
         Ok(hints)
     }
 
-    pub(super) fn scan(&mut self, names: &[TableRef], hints: &Hints) -> Result<Source> {
-        let (tables, options) = (
-            self.tables()?,
-            ReadOptions {
-                inference: self.attempt.inference,
-                declared: hints.declared.clone(),
-            },
-        );
-        let cache = &self.engine.cache;
+    fn open_all(&self, names: &[TableRef], options: &ReadOptions) -> Result<Vec<ScanTable>> {
+        let (tables, cache) = (self.tables()?, &self.engine.cache);
         let open = |name: &TableRef| {
             Ok(ScanTable {
                 path: name.shown.clone(),
-                table: tables.open(&name.target, &options, cache)?,
+                table: tables.open(&name.target, options, cache)?,
             })
         };
         // All are opened before any error is reported, so that it is the same one every time.
@@ -260,7 +277,25 @@ impl Checker {
         } else {
             names.par_iter().map(open).collect()
         };
-        let opened = opened.into_iter().collect::<Result<Vec<_>>>()?;
+        opened.into_iter().collect()
+    }
+
+    pub(super) fn scan(&mut self, names: &[TableRef], hints: &Hints) -> Result<Source> {
+        let mut options = ReadOptions {
+            inference: self.attempt.inference,
+            declared: hints.declared.clone(),
+            hints: hints.file.clone(),
+        };
+        let mut opened = self.open_all(names, &options)?;
+        check_hints(&opened, &hints.file)?;
+        if hints.schemas == Schemas::Merged {
+            let widened = widened_columns(&opened, &hints.declared);
+            if !widened.is_empty() {
+                options.declared.extend(widened);
+                opened = self.open_all(names, &options)?;
+            }
+        }
+        self.note_doubts(&opened);
         opened
             .iter()
             .for_each(|opened| self.engine.guesses.opened(&opened.table));

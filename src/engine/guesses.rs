@@ -50,6 +50,11 @@ impl Guesses {
         }
     }
 
+    pub fn is_used(&self, name: &str) -> bool {
+        let pending = self.0.lock();
+        pending.all_columns || pending.names.contains(name)
+    }
+
     pub fn any_unconfirmed(&self) -> bool {
         let pending = self.0.lock();
         pending.confirmed < pending.tables.len()

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::Result;
+use super::FileHints;
 use crate::columns::{Batch, Bitmap, Column};
-use crate::types::{Member, Value};
+use crate::types::{Member, Type, Value};
+use crate::{Diagnostic, Result};
 
 /// Rows with a fixed schema: a file, a stored table or rows in memory.
 ///
@@ -26,6 +27,11 @@ pub trait Table: Send + Sync {
 
     /// A number that stands for the contents of its file, and that no other contents ever have.
     fn identity(&self) -> Option<u128> {
+None
+}
+
+    /// What the reader worked out, for a file that does not state its own types.
+    fn findings(&self) -> Option<&Findings> {
         None
     }
 
@@ -41,6 +47,24 @@ pub trait Table: Send + Sync {
     fn confirm(&self, _columns: &[usize]) -> Result<()> {
         Ok(())
     }
+}
+
+/// What a reader worked out about a file.
+pub struct Findings {
+    /// A type that each of its columns can be declared as, without loss.
+    pub widest: Type,
+    /// The [`FileHints`] that its format takes.
+    pub hints: Vec<&'static str>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Clone)]
+pub enum Note {
+    /// Shown when the table is described.
+    Fact(String),
+    /// A reading that may not be the intended one. It is also a warning to whoever reads the
+    /// column, or without one the table.
+    Doubt(Option<Arc<str>>, Diagnostic),
 }
 
 /// The pieces of a table, in order. One thread at a time takes the next job, so that step does
@@ -95,6 +119,7 @@ pub struct ReadOptions {
     /// Columns whose types the script gives, in `WITH SCHEMA` or `WITH COLUMNS`. A cell that is
     /// not of that type is an error. A format with types of its own ignores them.
     pub declared: Vec<Member>,
+    pub hints: FileHints,
 }
 
 /// How the column types of a text file are found.

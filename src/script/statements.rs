@@ -83,6 +83,9 @@ impl<'a, 'b> Runner<'a, 'b> {
             self.output,
             &mut self.temporary,
         )?;
+        for warning in self.checker.take_warnings() {
+            self.output.warn(warning);
+        }
         self.transaction.barrier()?;
         self.checker.read_from(Tables {
             snapshot: self.transaction.snapshot(),

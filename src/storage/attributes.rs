@@ -132,10 +132,9 @@ impl Attributes {
     }
 
     fn open(&self, inference: Inference) -> Result<Option<Arc<dyn Table>>> {
-        let declared = Vec::new();
         let options = ReadOptions {
             inference,
-            declared,
+            ..crate::formats::file::EXACTLY
         };
         match (self.table(), self.version()?) {
             (None, _) => Ok(None),

@@ -84,7 +84,10 @@ impl Transaction {
         Ok(PlannedWrite {
             name: path.clone(),
             columns,
-            begins: draft.place.format.filter(|_| is_first),
+            begins: draft
+                .place
+                .format
+                .filter(|format| is_first && format.can_grow()),
             staging: draft.staging.clone(),
             queue: queue.clone(),
             turn: state.planned - 1,
@@ -216,7 +219,7 @@ impl Transaction {
             &existing
         };
         file::check_storable(columns)?;
-        place.format.map_or(Ok(()), Format::check_writable)?;
+
         let draft = Arc::new(Draft {
             name: path.clone(),
             place,

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod documentation;
+mod files;
 mod foreign;
 mod formats;
 mod functions;

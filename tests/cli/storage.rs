@@ -129,10 +129,6 @@ fn every_export_can_be_extended_and_read() {
     }
     sandbox.put("other.csv", "a;b\n1;2\n");
     for (script, message) in [
-        (
-            "INSERT INTO `t.xlsx` SELECT 1 AS n",
-            ".xlsx format is not supported",
-        ),
         ("INSERT INTO t2 SELECT 1 AS m", "no column `m`"),
         (
             "INSERT INTO other SELECT 1 AS a",

@@ -13,7 +13,7 @@ pub enum Padding {
 }
 
 pub struct Grid<'t> {
-    text: &'t [u8],
+    pub text: &'t [u8],
     split: Split,
     width: usize,
     padding: Padding,
@@ -32,7 +32,7 @@ impl<'t> Grid<'t> {
         let split = delimiters.split(text);
         let mut rows = Vec::with_capacity(split.records().len());
         for cells in split.records() {
-            if split.has_quoted_breaks {
+            if split.has_quoted_breaks || split.has_stray_quotes {
                 check_quotes(text, &split, cells.clone(), delimiters)?;
             }
             if cells.len() == width {
@@ -86,7 +86,7 @@ impl<'t> Grid<'t> {
 }
 
 /// A quote that is closed lines later in the middle of a cell was never meant to open one, and
-/// has swallowed the rows between.
+/// has swallowed the rows between. One after a backslash is of another dialect.
 fn check_quotes(
     text: &[u8],
     split: &Split,
@@ -94,29 +94,38 @@ fn check_quotes(
     delimiters: Delimiters,
 ) -> Result<(), Fault> {
     for cell in cells.map(|at| without_returns(split.text_of(text, at..at + 1))) {
-        if cell.first() == Some(&QUOTE)
-            && memchr::memchr(delimiters.line_break, cell).is_some()
-            && unquote(cell, &mut Vec::new()).len() == cell.len()
-        {
-            return Err(unclosed(offset_in(text, cell)));
+        if cell.first() != Some(&QUOTE) || unquote(cell, &mut Vec::new()).len() < cell.len() {
+            continue;
+        }
+        let at = offset_in(text, cell);
+        if memchr::memmem::find(cell, br#"\""#).is_some() {
+            let fault = Fault::new(at, "a quoted cell has a backslash before a quote");
+            return Err(fault.hint("WITH escape = 'backslash' reads that as one quote"));
+        }
+        if memchr::memchr(delimiters.line_break, cell).is_some() {
+            return Err(unclosed(at));
         }
     }
     Ok(())
 }
 
 pub fn unclosed(at: usize) -> Fault {
-    Fault::new(at, "a cell starts with a quote that is not closed").hint(
-        r#"a cell that starts with a quote is written in quotes, with its own doubled: """a"" b""#,
-    )
+    Fault::new(at, "a cell starts with a quote that is not closed")
+        .hint("if quotes in this file are just text, say WITH quote = 'none'")
 }
 
 fn ragged(at: usize, found: usize, width: usize) -> Fault {
     let cells = if found == 1 { "cell" } else { "cells" };
     let message = format!("the row has {found} {cells}, but the header has {width}");
-    Fault::new(at, message).hint(match found > width {
-        true => "a cell that holds the separator needs quotes, and the header must come first",
-        false => "a missing value needs its separator, and a cell with a line break needs quotes",
-    })
+    let fill = match found > width {
+        true => "leaves the rest of a long row in the last column",
+        false => "takes missing cells as NULL",
+    };
+    Fault::new(at, message)
+        .hint(format!(
+            "WITH ragged = 'fill' {fill}, and 'skip' leaves such rows out"
+        ))
+        .hint("WITH skip_rows = N and skip_footer = N leave out lines above and below the table")
 }
 
 #[inline(always)]

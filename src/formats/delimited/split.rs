@@ -10,11 +10,12 @@ pub const QUOTE: u8 = b'"';
 
 const BLOCK: usize = 64;
 
-/// The bytes that end a cell and a record.
+/// The bytes that end a cell and a record, and that enclose a cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Delimiters {
     pub separator: u8,
     pub line_break: u8,
+    pub quote: u8,
 }
 
 /// Where the cells of a text are.
@@ -26,6 +27,8 @@ pub struct Split {
     /// The last cell is then in no record.
     pub ends_in_quotes: bool,
     pub has_quoted_breaks: bool,
+    /// Whether a quote was taken as text.
+    pub has_stray_quotes: bool,
 }
 
 impl Delimiters {
@@ -76,6 +79,7 @@ impl Delimiters {
             record_ends,
             ends_in_quotes,
             has_quoted_breaks: scanner.quoted_breaks != 0,
+            has_stray_quotes: scanner.has_stray_quotes,
         }
     }
 
@@ -97,6 +101,7 @@ impl Delimiters {
             inside: 0,
             may_open: 1,
             quoted_breaks: 0,
+            has_stray_quotes: false,
         };
         let (blocks, rest) = text.as_chunks();
         let mut padded = [0; BLOCK];
@@ -138,6 +143,7 @@ struct Scanner {
     /// One if a quote in the next byte would open a cell or double the quote before it.
     may_open: u64,
     quoted_breaks: u64,
+    has_stray_quotes: bool,
 }
 
 impl Scanner {
@@ -145,7 +151,7 @@ impl Scanner {
     fn step(&mut self, block: &[u8; BLOCK]) -> Ends {
         let breaks = positions_of(self.delimiters.line_break, block);
         let ends = positions_of(self.delimiters.separator, block) | breaks;
-        let mut quotes = positions_of(QUOTE, block);
+        let mut quotes = positions_of(self.delimiters.quote, block);
         let mut inside = self.inside;
         while quotes != 0 {
             let toggled = self.inside ^ running_parity(quotes);
@@ -154,6 +160,7 @@ impl Scanner {
                 inside = toggled;
                 break;
             }
+            self.has_stray_quotes = true;
             quotes ^= stray & stray.wrapping_neg();
         }
         self.inside = (inside >> 63).wrapping_neg();

@@ -46,6 +46,21 @@ fn other_spellings_read_like_the_clean_file() {
         decimal_commas("\t"),
         format!("\u{feff}\n{CLEAN}"),
         format!("sep=;\r\n{}", decimal_commas(";")),
+        format!("Prices, net\n\n{}", decimal_commas(";")),
+        format!("Prices,,\n,,\n{CLEAN},,\n,,\n"),
+        format!("# one\n# two\n{CLEAN}"),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.replace("31\n", "31,\n").replace("01\n", "01,\n"),
+        CLEAN.replace("12.5", "\"12,5\""),
+        CLEAN
+            .replace("2026-01-31", "31/01/2026")
+            .replace("2026-02-01", "01/02/2026"),
+        CLEAN
+            .replace("2026-01-31", "1/31/2026")
+            .replace("2026-02-01", "2/1/2026"),
+        CLEAN
+            .replace("2026-01-31", "31.01.2026")
+            .replace("2026-02-01", "1 Feb 2026"),
         quoted.map(|line| format!("\"{line}\"\r\n")).collect(),
     ];
     for spelling in spellings {
@@ -97,6 +112,16 @@ fn odd_headers_and_empty_files_lose_nothing() {
             "a, b, c\nx, y, \n",
             "a: String? | b: String? | c: Null\nx | y | NULL",
         ),
+        (
+            "a,\n1,\n2,x\n",
+            "a: Int64? | column1: String?\n1 | NULL\n2 | x",
+        ),
+        ("a,b\n,\n1,2\n", "a: Int64? | b: Int64?\nNULL | NULL\n1 | 2"),
+        ("tags\na;b\nc;d\n", "tags: String?\na;b\nc;d"),
+        (
+            ",n\nx,y\n1,2\n",
+            "column0: String? | n: String?\nx | y\n1 | 2",
+        ),
         ("a;b\n1.000;1.5\n", "a: String? | b: Double?\n1.000 | 1.5"),
         ("a;b, c\n1;2,5\n", "a: Int64? | b, c: Double?\n1 | 2.5"),
     ];
@@ -132,6 +157,73 @@ fn a_fault_names_its_line_and_cause() {
     for (text, line, cause) in cases {
         assert_eq!(read(text), format!("line {line}: {cause}"));
     }
+}
+
+#[test]
+fn a_hint_settles_what_is_refused() {
+    let cases: [(&[u8], _, _, _); 9] = [
+        (
+            b"a,b\nx,01/02/2026\n",
+            "ambiguous",
+            ("date_order", "mdy"),
+            "x | 2026-01-02",
+        ),
+        (
+            b"a,b\n1,\xe4\n",
+            "encoding",
+            ("encoding", "windows-1251"),
+            "1 | д",
+        ),
+        (
+            b"a,b\n1,x\n2\n3,y,z\n",
+            "1 cell",
+            ("ragged", "fill"),
+            "1 | x\n2 | NULL\n3 | y,z",
+        ),
+        (
+            b"a,b\n1,x\n2\n3,y,z\n",
+            "1 cell",
+            ("ragged", "skip"),
+            "1 | x",
+        ),
+        (
+            b"a,b\n1,x\n2,y\n(2 rows)\n\n",
+            "1 cell",
+            ("skip_footer", "1"),
+            "1 | x\n2 | y",
+        ),
+        (
+            b"a,b\n1,\"x\n2,y\n",
+            "not closed",
+            ("quote", "none"),
+            "1 | \"x\n2 | y",
+        ),
+        (b"a,b\n1,'x,''\"'\n", "3 cells", ("quote", "'"), "1 | x,'\""),
+        (
+            br#"a,b
+1,"\"x\" \\""#,
+            "backslash",
+            ("escape", "backslash"),
+            r#"1 | "x" \"#,
+        ),
+        (b"a\n1,5\n2\n", "2 cells", ("separator", ";"), "1.5\n2"),
+    ];
+    for (text, cause, (hint, value), rows) in cases {
+        let mut file = file(".csv", text);
+        assert!(file.read().contains(cause), "{}", file.read());
+        file.hints.set(hint, &[value.into()]).unwrap();
+        assert_eq!(file.read().split_once('\n').unwrap().1, rows);
+    }
+}
+
+#[test]
+fn a_fault_in_an_unusual_dialect_keeps_its_line() {
+    let mut file = file(".csv", "a,b\nNA,1\n\nNA,NA\n1\n");
+    file.hints.nulls = vec!["NA".into()];
+    assert_eq!(
+        file.read(),
+        "line 5: the row has 1 cell, but the header has 2"
+    );
 }
 
 #[test]
@@ -220,6 +312,41 @@ proptest! {
         let table = file.open(Sizes::USUAL, Inference::Full).unwrap();
         prop_assert_eq!(table.estimated_rows(), rows.len() as u64);
         prop_assert_eq!(file.read_in(Sizes { sample, piece }, Inference::Sample), file.read());
+    }
+
+    #[test]
+    fn any_dialect_reads_back(
+        rows in prop::collection::vec((any::<i32>(), r#"x[a,;|\t"'\\\né ]{0,8}x"#), 1..6),
+        separator in "[,;|\t]",
+        line_break in "\n|\r\n",
+        above in "|\u{feff}|Report\n\n",
+        (quote, escape) in ("[\"']", "doubled|backslash"),
+    ) {
+        let quoted = |text: &str| match &*escape {
+            "doubled" => text.replace(&quote, &quote.repeat(2)),
+            _ => text.replace('\\', r"\\").replace(&quote, &format!("\\{quote}")),
+        };
+        let line = |(n, s): &(i32, String)| format!("{n}{separator}{quote}{}{quote}{line_break}", quoted(s));
+        let body = String::from_iter(rows.iter().map(line));
+        let mut file = file(".csv", format!("{above}n{separator}s{line_break}{body}"));
+        file.hints.set("quote", std::slice::from_ref(&quote)).unwrap();
+        file.hints.set("escape", std::slice::from_ref(&escape)).unwrap();
+        let expected = String::from_iter(rows.iter().map(|(n, s)| format!("\n{n} | {s}")));
+        prop_assert_eq!(file.read(), format!("n: Int64? | s: String?{expected}"));
+    }
+
+    #[test]
+    fn no_start_and_no_hint_breaks_the_reader(
+        text in r#"([1a,;"'\\\n\r #.]|,,|1/2/2026|13/1/2026|1,234){0,30}"#,
+        (hint, value) in prop::sample::select(&[
+            ("escape", "doubled"), ("escape", "backslash"), ("quote", "none"), ("ragged", "fill"), ("header", "false"),
+            ("skip_rows", "1"), ("skip_footer", "1"), ("nulls", "a"), ("blank_rows", "skip"),
+        ][..]),
+    ) {
+        let mut file = file(".csv", text);
+        file.hints.set(hint, &[value.into()]).unwrap();
+        let sizes = Sizes { sample: 8, piece: 8 };
+        prop_assert_eq!(file.read_in(sizes, Inference::Sample), file.read_in(Sizes::USUAL, Inference::Full));
     }
 
     #[test]

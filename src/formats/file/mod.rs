@@ -13,7 +13,8 @@ pub use storable::{DEEPEST_TYPE, check_storable};
 
 use super::delimited::{self, Separator};
 use super::{
-    Compression, Encoder, Inference, Location, ReadOptions, Table, arrow, copy, json, parquet, yson,
+    Compression, Encoder, FileHints, Inference, Location, ReadOptions, Table, arrow, copy, json,
+    parquet, xlsx, yson,
 };
 use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, bail};
@@ -51,8 +52,8 @@ const COMPRESSIONS: [(&str, Compression); 3] = [
 ];
 
 impl Format {
-    pub const KNOWN: &str = "a table's file ends in .parquet, .arrow, .csv, .tsv, .jsonl, .json \
-        or .yson, and a text file may add .gz or .zst";
+    pub const KNOWN: &str = "a table's file ends in .parquet, .arrow, .csv, .tsv, .jsonl, .json, \
+        .yson or .xlsx, and a text file may add .gz or .zst";
 
     pub const fn plain(text: Text) -> Self {
         Self::Text(text, Compression::None)
@@ -79,12 +80,9 @@ impl Format {
         matches!(self, Self::Parquet | Self::Arrow)
     }
 
-    pub fn check_writable(self) -> Result<()> {
-        if self == Self::Xlsx {
-            Err(no_xlsx())
-        } else {
-            Ok(())
-        }
+    /// Whether a file that was written can be continued with more rows.
+    pub fn can_grow(self) -> bool {
+        self != Self::Xlsx
     }
 
     /// The columns that rows added to a file must have: none where each row names its own.
@@ -94,6 +92,8 @@ impl Format {
                 delimited::columns_to_extend(file, separator)
             }
             Self::Text(..) => Ok(Vec::new()),
+            Self::Xlsx => Err(Diagnostic::unsupported("adding rows to a workbook")
+                .hint("INSERT INTO ... WITH TRUNCATE replaces the file, with all its sheets")),
             _ => Ok(open(file, self, &EXACTLY)?.columns().to_vec()),
         }
     }
@@ -162,13 +162,14 @@ impl fmt::Display for Format {
 pub const EXACTLY: ReadOptions = ReadOptions {
     inference: Inference::Full,
     declared: Vec::new(),
+    hints: FileHints::NONE,
 };
 
 pub fn open(file: &Location, format: Format, options: &ReadOptions) -> Result<Arc<dyn Table>> {
     match format {
         Format::Parquet => parquet::open(file, options),
         Format::Arrow => arrow::open(file, options),
-        Format::Xlsx => Err(no_xlsx().context(file.path().display())),
+        Format::Xlsx => xlsx::open(file, options),
         Format::Text(Text::Delimited(separator), _) => delimited::open(file, separator, options),
         Format::Text(Text::Json | Text::JsonLines, _) => json::open(file, options),
         Format::Text(Text::Yson, _) => yson::open(file, options),
@@ -180,7 +181,7 @@ pub fn create(path: &Path, format: Format, columns: &[Member]) -> Result<Box<dyn
     Ok(match format {
         Format::Parquet => Box::new(parquet::Writer::create(path, columns)?),
         Format::Arrow => Box::new(arrow::Writer::create(path, columns)?),
-        Format::Xlsx => return Err(no_xlsx()),
+        Format::Xlsx => xlsx::create(path, columns)?,
         Format::Text(text, compression) => text::create(path, text, compression, columns)?,
     })
 }
@@ -205,8 +206,4 @@ pub fn assemble(
         copy(table.clone(), &mut *out)?;
     }
     out.finish()
-}
-
-fn no_xlsx() -> Diagnostic {
-    Diagnostic::unsupported("the .xlsx format").hint("use CSV, which spreadsheets open and save")
 }

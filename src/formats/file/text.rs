@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use flate2::write::GzEncoder;
 use parking_lot::Mutex;
 
 use super::Text;
 use crate::columns::Batch;
-use crate::formats::delimited::Separator;
+use crate::formats::delimited::{Separator, is_bare};
 use crate::formats::output::{self, Format};
 use crate::formats::text::Source;
 use crate::formats::{Compression, Encoder, Location, Table, copy};
@@ -19,7 +20,11 @@ use crate::{Diagnostic, Result, interrupt};
 
 /// A file that several encoders write in turn.
 #[derive(Clone)]
-struct Output(Arc<Mutex<Compressor>>);
+struct Output {
+    compressor: Arc<Mutex<Compressor>>,
+    /// Whether the last line so far is a row of NULLs.
+    ends_bare: Arc<AtomicBool>,
+}
 
 enum Compressor {
     None(BufWriter<File>),
@@ -168,11 +173,18 @@ impl Output {
                 Compressor::Zstd(encoder)
             }
         };
-        Ok(Self(Arc::new(Mutex::new(compressor))))
+        Ok(Self {
+            compressor: Arc::new(Mutex::new(compressor)),
+            ends_bare: Arc::default(),
+        })
     }
 
-    fn finish(&self) -> Result<()> {
-        let finished = match &mut *self.0.lock() {
+    fn finish(mut self) -> Result<()> {
+        // Bare separators at the very end would be read as the unused rows of a spreadsheet.
+        if self.ends_bare.load(Ordering::Relaxed) {
+            self.write_all(b"\n").map_err(failure)?;
+        }
+        let finished = match &mut *self.compressor.lock() {
             Compressor::None(file) => file.flush(),
             Compressor::Gzip(encoder) => encoder.try_finish(),
             Compressor::Zstd(encoder) => encoder.do_finish(),
@@ -183,7 +195,17 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut *self.0.lock() {
+        if let Some(lines) = bytes.strip_suffix(b"\n") {
+            let last = lines
+                .rsplit(|&byte| byte == b'\n')
+                .next()
+                .unwrap_or_default();
+            self.ends_bare.store(
+                is_bare(last, b',') || is_bare(last, b'\t'),
+                Ordering::Relaxed,
+            );
+        }
+        match &mut *self.compressor.lock() {
             Compressor::None(file) => file.write(bytes),
             Compressor::Gzip(encoder) => encoder.write(bytes),
             Compressor::Zstd(encoder) => encoder.write(bytes),

@@ -24,10 +24,10 @@ pub use typed::parse_value;
 use super::text::{
     self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Reading, Sizes, Source, Survey, Syntax,
 };
-use super::{Encoder, Location, ReadOptions, Table};
+use super::{Encoder, Findings, Location, ReadOptions, Table};
 use crate::Result;
 use crate::columns::Batch;
-use crate::types::Member;
+use crate::types::{Member, Type};
 
 /// How a file holds its objects.
 struct Records {
@@ -47,7 +47,7 @@ pub fn open(file: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
 }
 
 fn open_in(sizes: Sizes, file: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
-    let (source, head) = Source::open(file, Sizes::USUAL.sample)?;
+    let (source, head) = Source::open_as(file, Sizes::USUAL.sample, &options.hints)?;
     text::open(source, &head, Records::detect(&head), options, sizes)
 }
 
@@ -61,6 +61,10 @@ impl Syntax for Records {
 
     fn body_start(&self) -> usize {
         self.body_start
+    }
+
+    fn findings(&self, source: &Source, _fields: &[Field<JsonShape>]) -> Findings {
+        source.findings(Type::Json)
     }
 
     /// A record of an array ends with the comma after it.

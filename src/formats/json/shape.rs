@@ -84,9 +84,7 @@ impl JsonShape {
         match self {
             Self::Scalar(_, kinds) => {
                 let scalars = present(values).map(|value| value.map(scalar));
-                kinds
-                    .best()
-                    .decode(scalars, || strings(values.iter().copied(), unescape))
+                kinds.decode(scalars, || strings(values.iter().copied(), unescape))
             }
             Self::Array(items) => Ok(items.decode_lists(values)?.with_validity(valid())),
             Self::Object(object) => Ok(object.decode(values)?.with_validity(valid())),

@@ -241,4 +241,18 @@ proptest! {
         prop_assert_eq!(&lines.read_in(Sizes { sample, piece }, Inference::Sample), &table);
         prop_assert_eq!(read(&format!("[{}]", objects.join(","))), table);
     }
+
+    #[test]
+    fn a_damaged_line_is_read_exactly_when_it_is_json(
+        object in object(value()),
+        place in any::<prop::sample::Index>(),
+        damage in r#"[{}\[\]",:\\0e. ]?"#,
+    ) {
+        let (mut text, at) = (object.clone(), place.index(object.len()));
+        text.replace_range(at..=at, &damage);
+        let values = serde_json::Deserializer::from_str(&text).into_iter();
+        let is_json = values.collect::<Result<Vec<serde_json::Map<_, _>>, _>>().is_ok();
+        let found = file(&text).read_in(Sizes::USUAL, Inference::Full);
+        prop_assert_eq!(!found.starts_with("line "), is_json, "{}", found);
+    }
 }

@@ -27,6 +27,12 @@ impl<const SEPARATOR: u8> Notation for Delimited<SEPARATOR> {
             let (start, cell) = (out.len(), field.view.plain(row));
             match cell {
                 Cell::Null | Cell::Void => return,
+                // A reader would look for another separator in the rows of one column.
+                Cell::Text(text)
+                    if fields.len() == 1 && text.iter().any(|byte| b",\t;|".contains(byte)) =>
+                {
+                    return write_quoted(text, out);
+                }
                 Cell::Text(text) | Cell::Json(text) => return Self::write_text(text, out),
                 Cell::Variant {
                     name: Some(name),

@@ -12,7 +12,8 @@ mod yql_json;
 pub use json::write_string as write_json_string;
 use std::io::Write;
 
-pub use table::preview;
+pub use json::write_value as write_json;
+pub use table::{count_of, preview};
 
 use super::Encoder;
 use super::delimited::Separator;

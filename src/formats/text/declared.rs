@@ -1,5 +1,6 @@
 //! Reads scalars whose type is given, in any spelling that CAST or a guessed column accepts.
 
+use super::kinds::{Kinds, Orders};
 use super::scalars;
 use crate::formats::yson;
 use crate::types::calendar::{self, Temporal};
@@ -9,6 +10,11 @@ pub type Parser = Box<dyn Fn(&[u8]) -> Option<Value>>;
 
 /// The parser for a data type, or `None` for a container.
 pub fn parser(ty: &Type) -> Option<Parser> {
+    parser_in(ty, Kinds::of(&[]).orders)
+}
+
+/// The same, for a file whose dates may be in other orders than ISO's.
+pub fn parser_in(ty: &Type, orders: Orders) -> Option<Parser> {
     let bytes = |text: &[u8]| Value::Bytes(text.to_vec());
     Some(match ty {
         Type::Bool => Box::new(|text| match text {
@@ -28,20 +34,20 @@ pub fn parser(ty: &Type) -> Option<Parser> {
         _ => {
             let (parse, temporal) = (text::integer_parser(ty)?, Temporal::of(ty));
             Box::new(move |text| {
-                let value = parse(text).or_else(|| other_temporal(text, temporal?));
+                let value = parse(text).or_else(|| other_temporal(text, temporal?, orders));
                 value.map(Value::Int)
             })
         }
     })
 }
 
-/// Reads a count of the type's unit, or an ISO form that CAST does not take.
-fn other_temporal(text: &[u8], ty: Temporal) -> Option<i128> {
+/// Reads a count of the type's unit, or a form that CAST does not take.
+fn other_temporal(text: &[u8], ty: Temporal, orders: Orders) -> Option<i128> {
     let count = match (ty.kind, scalars::signed(text)) {
         (calendar::Kind::Zoned, _) | (calendar::Kind::Interval, None) => return None,
         (_, Some(count)) => count,
         (calendar::Kind::Utc, None) => {
-            let micros = scalars::timestamp(text)?;
+            let micros = orders.timestamp(text)?;
             (micros % ty.unit.micros() == 0).then(|| ty.unit.floor(micros))?
         }
     };

@@ -6,6 +6,7 @@
 mod chunks;
 pub mod declared;
 pub mod kinds;
+pub mod regional;
 mod scalars;
 pub mod simd;
 mod source;
@@ -14,6 +15,9 @@ mod strings;
 mod table;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
+mod transcoder;
 
 use std::sync::Arc;
 
@@ -24,6 +28,7 @@ pub use stream::stream;
 pub use strings::strings;
 pub use table::{Sizes, open};
 
+use super::Findings;
 use crate::Diagnostic;
 use crate::columns::Batch;
 use crate::types::Type;
@@ -41,6 +46,14 @@ pub trait Syntax: Send + Sync + 'static {
     fn header(&self) -> Option<&[Arc<str>]> {
         None
     }
+
+    /// How many of the header's last columns have no name, and are left out if they hold nothing.
+    fn spare_columns(&self) -> usize {
+        0
+    }
+
+    /// What was worked out about a file that has these fields.
+    fn findings(&self, source: &Source, fields: &[Field<Self::Shape>]) -> Findings;
 
     /// Refuses bytes that no record can hold.
     fn check_encoding(&self, text: &[u8]) -> Result<(), Fault> {
@@ -148,8 +161,13 @@ impl Fault {
 
     /// The same fault in a text that has `offset` more bytes in front.
     #[must_use]
-    pub fn shifted(mut self, offset: usize) -> Self {
-        self.at += offset;
+    pub fn shifted(self, offset: usize) -> Self {
+        self.moved(|at| at + offset)
+    }
+
+    #[must_use]
+    pub fn moved(mut self, place: impl FnOnce(usize) -> usize) -> Self {
+        self.at = place(self.at);
         self
     }
 }

@@ -128,18 +128,6 @@ fn significant_digits(number: &[u8]) -> impl Iterator<Item = u8> {
     digits.skip_while(|&digit| digit == b'0')
 }
 
-/// Whether a number is whole if `mark` parts its thousands, as in `1,234`.
-pub fn may_be_grouped(number: &[u8], mark: u8) -> bool {
-    let magnitude = number.strip_prefix(b"-").unwrap_or(number);
-    let is_digits = |text: &[u8]| text.iter().all(u8::is_ascii_digit);
-    match magnitude.iter().position(|&byte| byte == mark) {
-        Some(at @ 1..=3) if magnitude.len() == at + 4 => {
-            magnitude[0] != b'0' && is_digits(&magnitude[at + 1..])
-        }
-        _ => is_digits(magnitude),
-    }
-}
-
 /// Reads `2026-01-31` or `2026/01/31` as days since 1970.
 #[inline]
 pub fn date(text: &[u8]) -> Option<i32> {
@@ -175,7 +163,7 @@ pub fn timestamp(text: &[u8]) -> Option<i64> {
 
 /// Takes off a fraction of a second, unless it is finer than microseconds.
 #[inline]
-fn fraction(text: &[u8]) -> Option<(i64, &[u8])> {
+pub fn fraction(text: &[u8]) -> Option<(i64, &[u8])> {
     let Some(text) = text.strip_prefix(b".") else {
         return Some((0, text));
     };
@@ -187,7 +175,7 @@ fn fraction(text: &[u8]) -> Option<(i64, &[u8])> {
 
 /// How many minutes a zone is ahead of UTC.
 #[inline]
-fn zone_offset(text: &[u8]) -> Option<i64> {
+pub fn zone_offset(text: &[u8]) -> Option<i64> {
     if let b"" | b"Z" | b" UTC" = text {
         return Some(0);
     }

@@ -2,24 +2,38 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
+use polars_buffer::Buffer;
 
 use super::Fault;
+use super::transcoder::Transcoder;
 use crate::formats::location::Stamp;
-use crate::formats::{Compression, Location};
-use crate::{Diagnostic, Result, bail};
+use crate::formats::{Compression, FileHints, Findings, Location, Note};
+use crate::types::Type;
+use crate::{Diagnostic, Result, interrupt};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A text file as it was when first opened. It holds no descriptor.
 pub struct Source {
     location: Location,
-    stamp: Stamp,
-    compression: Compression,
-    encoding: &'static Encoding,
+    content: Content,
+    /// Where the text ends for us, if a footer follows.
+    end: Option<usize>,
+}
+
+enum Content {
+    File {
+        stamp: Stamp,
+        compression: Compression,
+        encoding: &'static Encoding,
+    },
+    /// Text that was made from a file of another kind.
+    Converted(Buffer<u8>),
 }
 
 /// The start of a file's text.
@@ -32,18 +46,102 @@ pub struct Head {
 impl Source {
     /// Opens a file, and reads about `length` bytes of its text.
     pub fn open(location: &Location, length: usize) -> Result<(Self, Head)> {
-        let mut source = Self {
-            location: location.clone(),
-            stamp: location.open()?.1,
-            compression: Compression::of_path(location.path()),
-            encoding: UTF_8,
+        Self::open_as(location, length, &FileHints::NONE)
+    }
+
+    /// The same, for a file whose encoding or footer the script may have stated.
+    pub fn open_as(location: &Location, length: usize, hints: &FileHints) -> Result<(Self, Head)> {
+        let (stamp, compression) = (location.open()?.1, Compression::of_path(location.path()));
+        let in_encoding = |encoding| {
+            let content = Content::File {
+                stamp,
+                compression,
+                encoding,
+            };
+            Self {
+                location: location.clone(),
+                content,
+                end: None,
+            }
         };
-        let mut head = source.head(length)?;
-        if let Some((encoding, _)) = Encoding::for_bom(&head.text).filter(|bom| bom.0 != UTF_8) {
-            source.encoding = encoding;
-            head = source.head(length)?;
+        let source = in_encoding(UTF_8);
+        let head = source.head(length)?;
+        let marked = Encoding::for_bom(&head.text).map(|(encoding, _)| encoding);
+        match marked.or(hints.encoding).unwrap_or(UTF_8) {
+            encoding if encoding == UTF_8 && hints.skip_footer.is_none() => Ok((source, head)),
+            encoding => in_encoding(encoding).with_head(length, hints),
         }
-        Ok((source, head))
+    }
+
+    pub fn converted(
+        location: &Location,
+        text: Vec<u8>,
+        length: usize,
+        hints: &FileHints,
+    ) -> Result<(Self, Head)> {
+        let content = Content::Converted(text.into());
+        Self {
+            location: location.clone(),
+            content,
+            end: None,
+        }
+        .with_head(length, hints)
+    }
+
+    fn with_head(mut self, length: usize, hints: &FileHints) -> Result<(Self, Head)> {
+        if let Some(lines @ 1..) = hints.skip_footer {
+            self.end = Some(self.footer_start(lines)?);
+        }
+        let head = self.head(length)?;
+        Ok((self, head))
+    }
+
+    /// Where the given number of last lines start, not counting blank ones.
+    fn footer_start(&self, lines: usize) -> Result<usize> {
+        let (mut starts, mut offset) = (std::collections::VecDeque::new(), 0);
+        for line in BufReader::new(self.reader()?).split(b'\n') {
+            interrupt::check()?;
+            let line = line.map_err(|error| self.io_error(error))?;
+            if !line.trim_ascii().is_empty() {
+                starts.push_back(offset);
+                starts.drain(..starts.len().saturating_sub(lines));
+            }
+            offset += line.len() + 1;
+        }
+        Ok(starts.front().copied().unwrap_or(0))
+    }
+
+    /// The last bytes of the text, where they can be had without reading all the rest.
+    pub fn tail(&self, head: &Head, length: usize) -> Result<Vec<u8>> {
+        let last = |text: &[u8]| text[text.len().saturating_sub(length)..].to_vec();
+        match &self.content {
+            _ if head.is_whole => Ok(last(&head.text)),
+            Content::Converted(text) => Ok(last(&text[..self.size()])),
+            Content::File { stamp, .. } if self.is_plain() => {
+                let mut tail = vec![0; length.min(self.size())];
+                let start = (self.size() - tail.len()) as u64;
+                let read = self.file(*stamp)?.read_exact_at(&mut tail, start);
+                read.map(|()| tail).map_err(|error| self.io_error(error))
+            }
+            Content::File { .. } => Ok(Vec::new()),
+        }
+    }
+
+    /// What is known so far of a file whose columns can all be read as `widest`.
+    pub fn findings(&self, widest: Type) -> Findings {
+        let mut findings = Findings {
+            widest,
+            hints: vec!["encoding", "skip_footer"],
+            notes: Vec::new(),
+        };
+        if let Content::File { encoding, .. } = self.content
+            && encoding != UTF_8
+        {
+            findings
+                .notes
+                .push(Note::Fact(format!("the encoding is {}", encoding.name())));
+        }
+        findings
     }
 
     pub fn head(&self, length: usize) -> Result<Head> {
@@ -54,7 +152,11 @@ impl Source {
 
     /// The size of the file, which is that of its text only if it [`Self::is_plain`].
     pub(super) fn size(&self) -> usize {
-        usize::try_from(self.stamp.size).unwrap_or(usize::MAX)
+        let size = match &self.content {
+            Content::File { stamp, .. } => usize::try_from(stamp.size).unwrap_or(usize::MAX),
+            Content::Converted(text) => text.len(),
+        };
+        size.min(self.end.unwrap_or(size))
     }
 
     pub(super) fn identity(&self) -> Option<u128> {
@@ -62,39 +164,48 @@ impl Source {
     }
 
     pub(super) fn is_plain(&self) -> bool {
-        self.compression == Compression::None && self.encoding == UTF_8
+        matches!(self.content, Content::File { compression: Compression::None, encoding, .. } if encoding == UTF_8)
     }
 
     pub(super) fn map(&self) -> Result<Mmap> {
-        // SAFETY: the mapping is only read, and every access is bounds-checked against its own
-        // length. Like any mapping, it relies on nobody cutting the file short while it is read.
-        let map = unsafe { Mmap::map(&self.file()?) }.map_err(|e| self.io_error(e))?;
-        match map.len() == self.size() {
-            true => Ok(map),
-            false => Err(self.location.changed()),
-        }
+        let Content::File { stamp, .. } = self.content else {
+            return Err(Diagnostic::bug("converted text was taken for a plain file"));
+        };
+        // SAFETY: the mapping is only read, and the file was just found to have its length. Like
+        // any mapping, it relies on nobody cutting the file short while it is read.
+        let map = unsafe { MmapOptions::new().len(self.size()).map(&self.file(stamp)?) };
+        map.map_err(|error| self.io_error(error))
     }
 
     /// The text, in UTF-8.
     pub fn reader(&self) -> Result<Box<dyn Read + Send>> {
-        let file = self.file()?.take(self.stamp.size);
-        let mut reader: Box<dyn Read + Send> = match self.compression {
-            _ if self.stamp.size == 0 => Box::new(file),
-            Compression::None => Box::new(file),
-            Compression::Gzip => Box::new(flate2::read::MultiGzDecoder::new(file)),
-            Compression::Zstd => Box::new(zstd::Decoder::new(file).map_err(|e| self.io_error(e))?),
+        let reader: Box<dyn Read + Send> = match self.content {
+            Content::Converted(ref text) => Box::new(Cursor::new(text.clone())),
+            Content::File {
+                stamp,
+                compression,
+                encoding,
+            } => {
+                let file = self.file(stamp)?.take(stamp.size);
+                let bytes: Box<dyn Read + Send> = match compression {
+                    _ if stamp.size == 0 => Box::new(file),
+                    Compression::None => Box::new(file),
+                    Compression::Gzip => Box::new(flate2::read::MultiGzDecoder::new(file)),
+                    Compression::Zstd => {
+                        Box::new(zstd::Decoder::new(file).map_err(|e| self.io_error(e))?)
+                    }
+                };
+                if encoding == UTF_8 {
+                    bytes
+                } else {
+                    Box::new(Transcoder::new(bytes, encoding))
+                }
+            }
         };
-        if self.encoding == UTF_8 {
-            return Ok(reader);
-        }
-        let (mut bytes, encoding) = (Vec::new(), self.encoding);
-        self.read_more(&mut reader, usize::MAX, &mut bytes)?;
-        let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(&bytes)
-        else {
-            let (path, name) = (self.path().display(), encoding.name());
-            bail!("{path}: the text is not valid in its encoding, {name}");
-        };
-        Ok(Box::new(Cursor::new(text.into_owned())))
+        Ok(match self.end {
+            Some(end) => Box::new(reader.take(end as u64)),
+            None => reader,
+        })
     }
 
     /// Appends `length` bytes, or fewer at the end of the text, and counts them.
@@ -132,21 +243,23 @@ impl Source {
         }
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.location.path()
     }
 
-    fn file(&self) -> Result<File> {
-        self.location.reopen(self.stamp)
+    fn file(&self, stamp: Stamp) -> Result<File> {
+        self.location.reopen(stamp)
     }
 
     fn io_error(&self, error: io::Error) -> Diagnostic {
-        let is_damage = self.compression != Compression::None && error.raw_os_error().is_none();
-        match is_damage {
-            true => Diagnostic::invalid(format!("cannot decompress the file: {error}"))
-                .context(self.path().display()),
-            false => Diagnostic::io(self.path(), error),
-        }
+        let error = match error.downcast::<Diagnostic>() {
+            Ok(ours) => ours,
+            Err(error) if error.raw_os_error().is_none() && !self.is_plain() => {
+                Diagnostic::invalid(format!("cannot decompress the file: {error}"))
+            }
+            Err(error) => return Diagnostic::io(self.path(), error),
+        };
+        error.context(self.path().display())
     }
 }
 
@@ -167,7 +280,8 @@ pub fn check_encoding(text: &[u8]) -> Result<(), Fault> {
 
 impl Fault {
     pub fn wrong_encoding(at: usize) -> Self {
-        Self::new(at, "the text is not in the UTF-8 encoding")
-            .hint("save the file as UTF-8, or convert it, as in `iconv -f WINDOWS-1252 -t UTF-8`")
+        Self::new(at, "the text is not in the UTF-8 encoding").hint(
+            "name its encoding, as in WITH encoding = 'windows-1252', 'windows-1251' or 'utf-16le'",
+        )
     }
 }

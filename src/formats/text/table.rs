@@ -8,7 +8,7 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 
 use super::chunks::{Cut, Cuts, Document, Failure};
 use super::{Breaks, Chunk, Field, Head, MOST_COLUMNS, Reading, Shape, Source, Survey, Syntax};
-use crate::formats::{Inference, Job, Jobs, Piece, ReadOptions, Table};
+use crate::formats::{Findings, Inference, Job, Jobs, Piece, ReadOptions, Table};
 use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, bail};
 
@@ -39,6 +39,7 @@ struct TextTable<S: Syntax> {
     breaks: Breaks,
     rows: usize,
     piece_bytes: usize,
+    findings: Findings,
     /// Present while the schema rests on a sample.
     guess: Option<Guess>,
 }
@@ -77,6 +78,15 @@ pub fn open<S: Syntax>(
         survey.rows = (rows as usize).max(1);
     }
     document.check_width(&survey)?;
+    for _ in 0..document.syntax.spare_columns() {
+        if survey
+            .columns
+            .last()
+            .is_some_and(|(_, shape)| shape.to_type() == Type::Null)
+        {
+            survey.columns.pop();
+        }
+    }
 
     let field = |(name, shape): (Arc<str>, _)| {
         let declared = options.declared.iter().find(|member| member.name == name);
@@ -87,6 +97,7 @@ pub fn open<S: Syntax>(
     let fields: Vec<_> = survey.columns.into_iter().map(field).collect();
     let member = |field: &Field<_>| Member::new(field.name.clone(), field.to_type());
     Ok(Arc::new(TextTable {
+        findings: document.syntax.findings(&document.source, &fields),
         document,
         columns: fields.iter().map(member).collect(),
         breaks: survey.breaks,
@@ -173,6 +184,10 @@ impl<S: Syntax> Table for TextTable<S> {
 
     fn identity(&self) -> Option<u128> {
         self.document.source.identity()
+}
+
+    fn findings(&self) -> Option<&Findings> {
+        Some(&self.findings)
     }
 
     fn is_guessed(&self) -> bool {

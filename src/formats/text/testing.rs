@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::Sizes;
 use crate::Result;
-use crate::formats::{Inference, Location, ReadOptions, Table, display};
+use crate::formats::{FileHints, Inference, Location, ReadOptions, Table, display};
 use crate::syntax::Kind;
 use crate::types::Member;
 
@@ -16,6 +16,7 @@ pub type Open = fn(Sizes, &Location, &ReadOptions) -> Result<Arc<dyn Table>>;
 pub struct TestFile {
     pub file: tempfile::NamedTempFile,
     pub declared: Vec<Member>,
+    pub hints: FileHints,
     open: Open,
 }
 
@@ -27,6 +28,7 @@ impl TestFile {
         Self {
             file,
             declared,
+            hints: FileHints::NONE,
             open,
         }
     }
@@ -35,6 +37,7 @@ impl TestFile {
         let options = ReadOptions {
             inference,
             declared: self.declared.clone(),
+            hints: self.hints.clone(),
         };
         (self.open)(sizes, &Location::new(self.file.path()), &options)
     }

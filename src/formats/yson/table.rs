@@ -11,8 +11,8 @@ use crate::columns::Batch;
 use crate::formats::text::{
     self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Sizes, Source, Survey, Syntax,
 };
-use crate::formats::{Encoder, Inference, Location, ReadOptions, Table};
-use crate::types::Member;
+use crate::formats::{Encoder, Findings, Inference, Location, ReadOptions, Table};
+use crate::types::{Member, Type};
 
 /// Opens a file. The column types always come from all its rows.
 pub fn open(file: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
@@ -53,6 +53,13 @@ impl Syntax for Maps {
 
     fn body_start(&self) -> usize {
         self.body_start
+    }
+
+    fn findings(&self, source: &Source, _fields: &[Field<YsonShape>]) -> Findings {
+        Findings {
+            hints: Vec::new(),
+            ..source.findings(Type::Yson)
+        }
     }
 
     fn check_encoding(&self, _text: &[u8]) -> Result<(), Fault> {

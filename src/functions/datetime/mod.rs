@@ -19,22 +19,8 @@ use crate::Result;
 use crate::columns::{Column, Layout};
 use crate::functions::{Call, convert};
 use crate::plan::Expr;
+use crate::types::calendar::MONTHS;
 use crate::types::{Type, Value};
-
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 
 const WEEKDAYS: [&str; 7] = [
     "Monday",

@@ -139,7 +139,6 @@ fn impossible_changes_are_refused() {
         ("../t", "outside the root"),
         ("up/t", "outside the root"),
         (".yql/t", "reserved"),
-        ("t.xlsx", "not supported"),
     ] {
         assert_fails(sandbox.commit(|t| append(t, table, &[1])), message);
     }

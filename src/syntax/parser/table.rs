@@ -144,6 +144,16 @@ fn hint(input: Tokens<'_>) -> Parsed<'_, Hint> {
         }
         Some(K::Schema | K::Columns) => type_expr.map(HintValue::Type).parse(value)?,
         _ if !rest.is(S::Equal) => (rest, HintValue::Flag),
+        _ if value.is(TokenKind::Number) => {
+            let number = Name {
+                text: value.text().into(),
+                span: value.advance().since(value),
+            };
+            (
+                value.advance(),
+                HintValue::Labels(vec![Label::Fixed(number)]),
+            )
+        }
         _ if value.is(S::OpenParen) => some_in_parens(tag).map(HintValue::Labels).parse(value)?,
         _ => tag
             .map(|label| HintValue::Labels(vec![label]))
