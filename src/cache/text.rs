@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Block, Cache, FEWEST_ROWS, Key, NewEntry};
 use crate::columns::{Batch, Bitmap, Column, Layout};
-use crate::formats::{Inference, Job, Jobs, PIECE_ROWS, Piece, ReadOptions, Table};
+use crate::formats::{Findings, Inference, Job, Jobs, PIECE_ROWS, Piece, ReadOptions, Table};
 use crate::plan::Fingerprint;
 use crate::types::Member;
 use crate::{Diagnostic, Result};
@@ -216,6 +216,14 @@ impl Table for CachedTable {
 
     fn identity(&self) -> Option<u128> {
         Some(self.identity.into())
+    }
+
+    fn findings(&self) -> Option<&Findings> {
+        let opened = self
+            .exact
+            .as_ref()
+            .and_then(|(_, table)| table.get()?.as_ref().ok());
+        opened.unwrap_or(&self.sampled).findings()
     }
 
     fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs> {

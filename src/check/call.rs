@@ -117,7 +117,7 @@ impl Checker {
     }
 
     /// The arguments of a call that is neither an aggregate nor a window function.
-    fn plain_arguments(&mut self, call: &ast::Call, span: &Span) -> Result<Arguments> {
+    pub(super) fn plain_arguments(&mut self, call: &ast::Call, span: &Span) -> Result<Arguments> {
         match call {
             ast::Call { over: Some(_), .. } => {
                 bail!("only an aggregate or a window function takes OVER")

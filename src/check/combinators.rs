@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use super::combine::union_all;
+use super::combine::{Matching, union_all};
 use super::expr::text_of;
 use super::lambda::without_world;
 use super::query::{ordered, single};
 use super::relation::as_rows;
+use super::schemas::Schemas;
 use super::{Checker, Relation};
 use crate::columns::Direction;
 use crate::functions::operators::grouping_key;
@@ -39,12 +40,6 @@ pub(super) fn find(name: &str) -> Option<Rule> {
         "orderby" | "assumeorderby" => order_by,
         _ => return None,
     })
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Schemas {
-    Equal,
-    Merged,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,13 +130,15 @@ fn combined(parts: &[Relation], schemas: Schemas, order: Order) -> Result<Relati
     {
         bail!("the subqueries must have the same columns, but have {first} and {other}");
     }
-    let all = union_all(parts)?;
+    let all = union_all(parts, Matching::ByName)?;
+    if order == Order::Any {
+        return Ok(all);
+    }
     let keys = parts[0].sorted_by.iter().enumerate();
     let keys = keys.take_while(|(at, key)| {
-        order == Order::Kept
-            && parts
-                .iter()
-                .all(|part| part.sorted_by.get(*at) == Some(key))
+        parts
+            .iter()
+            .all(|part| part.sorted_by.get(*at) == Some(key))
     });
     sorted_by(
         &all,

@@ -37,10 +37,12 @@ impl Checker {
         } else {
             Matching::ByName
         };
+        if (op, quantifier) == (SetOp::Union, Quantifier::All) {
+            return union_all(&operands, matching);
+        }
         let (names, mut plans) = aligned(&operands, matching)?;
-        let plan = match (op, quantifier) {
-            (SetOp::Union, Quantifier::All) => concatenated(plans),
-            (SetOp::Union, Quantifier::Distinct) => {
+        let plan = match op {
+            SetOp::Union => {
                 let all = concatenated(plans);
                 self.distinct(all.clone(), &values(all.columns()), span)?.0
             }
@@ -110,9 +112,15 @@ impl Checker {
     }
 }
 
-/// UNION ALL by name.
-pub(super) fn union_all(operands: &[Relation]) -> Result<Relation> {
-    let (names, plans) = aligned(operands, Matching::ByName)?;
+pub(super) fn union_all(operands: &[Relation], matching: Matching) -> Result<Relation> {
+    let with_origins: Option<Vec<_>> = operands
+        .iter()
+        .map(|operand| operand.with_origin().cloned())
+        .collect();
+    if let Some(operands) = with_origins.filter(|_| matching == Matching::ByName) {
+        return union_all(&operands, matching).map(Relation::hiding_origin);
+    }
+    let (names, plans) = aligned(operands, matching)?;
     Ok(Relation::new(concatenated(plans), names))
 }
 

@@ -12,6 +12,8 @@ use crate::syntax::ast::{
 use crate::types::{Type, Value};
 use crate::{Diagnostic, Result, Span, bail, interrupt, with_stack};
 
+const SCALAR_SUBQUERY_AFTER_IN: u32 = 4501;
+
 /// Limits on what `$names` and lambdas can build from a short script.
 const MAX_HEIGHT: u32 = 4096;
 const MAX_STEPS: usize = 2_000_000;
@@ -250,6 +252,20 @@ impl Checker {
         // Where the first reading is a type error, the second is what the writer meant.
         let (first, second) = match collection {
             Collection::Items(items) => {
+                if let [only] = &items[..]
+                    && matches!(only.kind, ExprKind::Variable(_))
+                    && self.term(only)?.downcast::<Relation>().is_some()
+                {
+                    let warning = Diagnostic::warning(
+                        "in parentheses the subquery stands for one value, not for all its rows",
+                    );
+                    self.warn(
+                        SCALAR_SUBQUERY_AFTER_IN,
+                        warning
+                            .hint(format!("write IN {}", only.span.text()))
+                            .at(&only.span),
+                    )?;
+                }
                 let items = self.exprs(items)?;
                 let only = Some(&items)
                     .filter(|items| items.len() == 1)

@@ -27,6 +27,8 @@ pub struct Fields {
     /// The names of the inputs.
     pub tables: Vec<Arc<str>>,
     pub is_join: bool,
+    /// The rows are those of `[]`, which has any column that is asked for, as NULL.
+    pub is_untyped: bool,
     /// Known for the rows of stored tables.
     pub origin: Option<Origin>,
     /// What `TableRow()` gives where several inputs make it a variant.
@@ -55,6 +57,30 @@ pub struct Origin {
     pub record_index: Expr,
 }
 
+impl Origin {
+    /// The names that it goes by among the columns of a subquery.
+    pub const NAMES: [&str; 2] = ["_yql_sys_path", "_yql_sys_record"];
+
+    pub fn columns(&self) -> impl Iterator<Item = (Arc<str>, Expr)> {
+        Self::NAMES
+            .map(Arc::from)
+            .into_iter()
+            .zip([self.path.clone(), self.record_index.clone()])
+    }
+
+    /// Takes its [`columns`](Self::columns) out from among others.
+    pub fn take(columns: &mut Vec<(Arc<str>, Expr)>) -> Option<Self> {
+        let [path, record_index] = Self::NAMES.map(|own| {
+            let place = columns.iter().position(|(name, _)| **name == *own)?;
+            Some(columns.remove(place).1)
+        });
+        Some(Self {
+            path: path?,
+            record_index: record_index?,
+        })
+    }
+}
+
 impl Source {
     pub fn new(plan: Plan, columns: impl IntoIterator<Item = (Arc<str>, Expr)>) -> Self {
         let mut fields = Fields::default();
@@ -71,18 +97,30 @@ impl Source {
 
     /// The columns get new variables, so that a query can be joined with itself.
     pub fn of(relation: &Relation) -> Self {
-        let renamed = Relation::select(relation.plan.clone(), relation.named_values());
-        Self::new(renamed.plan.clone(), renamed.named_values())
+        let whole = relation.with_origin().unwrap_or(relation);
+        let renamed = Relation::select(whole.plan.clone(), whole.named_values());
+        let mut columns = renamed.named_values().collect();
+        let origin = relation
+            .with_origin()
+            .and_then(|_| Origin::take(&mut columns));
+        let mut source = Self::new(renamed.plan, columns);
+        source.fields.origin = origin;
+        source
     }
 
     pub fn into_relation(self) -> Relation {
-        Relation::select(
-            self.plan,
-            self.fields
-                .list
-                .into_iter()
-                .map(|field| (field.name, field.value)),
-        )
+        let Fields { list, origin, .. } = self.fields;
+        let origin = origin.filter(|_| {
+            list.iter()
+                .all(|field| !Origin::NAMES.contains(&&*field.name))
+        });
+        let columns = list.into_iter().map(|field| (field.name, field.value));
+        match origin {
+            Some(origin) => {
+                Relation::select(self.plan, columns.chain(origin.columns())).hiding_origin()
+            }
+            None => Relation::select(self.plan, columns),
+        }
     }
 
     /// Makes the value of each field a column of the plan.
@@ -137,6 +175,28 @@ impl Fields {
 
     pub fn has_table(&self, table: &str) -> bool {
         self.tables.iter().any(|own| **own == *table)
+    }
+
+    /// An error unless an input has this name.
+    pub fn check_table(&self, table: &str) -> Result<()> {
+        if self.has_table(table) {
+            return Ok(());
+        }
+        let error = Diagnostic::invalid(format!("there is no table `{table}` in FROM"));
+        Err(error.suggest(table, &self.tables))
+    }
+
+    /// The columns of one input.
+    pub fn of_table(&self, table: &str) -> Result<Self> {
+        self.check_table(table)?;
+        let own = self
+            .list()
+            .iter()
+            .filter(|field| field.table.as_deref() == Some(table));
+        Ok(Self {
+            list: own.cloned().collect(),
+            ..Self::default()
+        })
     }
 
     /// Adds a column of no table. Without a table's name before it, the name now means this one.
@@ -198,7 +258,7 @@ impl Fields {
             .map(|at| &self.list[at])
             .collect();
         if fields.is_empty() {
-            return Ok(None);
+            return Ok(self.is_untyped.then(Expr::null));
         }
         let hint = format!(
             "put the name of a table before it, as in `{}`",

@@ -6,11 +6,14 @@ use hashbrown::HashSet;
 
 use super::Checker;
 use super::fields::{Field, Source};
-use crate::functions::{expected, part};
+use super::row::written_column;
+use crate::functions::{Context, expected, part};
 use crate::plan::{Expr, Plan};
 use crate::syntax::ast::{self, Flatten, FlattenMode};
 use crate::types::Type;
 use crate::{Diagnostic, Result, bail};
+
+const ONLY_OPTIONAL_FLATTENED: u32 = 1106;
 
 impl Checker {
     pub(super) fn flatten(&mut self, source: Source, flatten: &Flatten) -> Result<Source> {
@@ -50,10 +53,28 @@ impl Checker {
                     .at(span)
             };
             let name = self.column_name(item, &before)?.ok_or_else(unnamed)?;
+            // A column keeps its place under its own name. An expression may take any column's.
+            let is_column = written_column(&item.expr)
+                .is_some_and(|(table, _)| table.is_none_or(|table| before.has_table(&table.text)));
             let place = before
                 .list()
                 .iter()
-                .position(|field| field.value == container && field.name == name);
+                .position(|field| field.name == name && (!is_column || field.value == container));
+            if mode == FlattenMode::Auto
+                && let Type::Optional(inner) = container.ty()
+                && matches!(**inner, Type::List(_) | Type::Dict(..))
+            {
+                let warning = Diagnostic::warning(format!(
+                    "FLATTEN BY removes only the Optional of {}",
+                    container.ty()
+                ));
+                self.warn(
+                    ONLY_OPTIONAL_FLATTENED,
+                    warning
+                        .hint("FLATTEN LIST BY or FLATTEN DICT BY gives the items")
+                        .at(span),
+                )?;
+            }
             let (flattened, value) =
                 items_of(plan, &container, mode).map_err(|error| error.at(span))?;
             plan = flattened;

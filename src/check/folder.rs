@@ -97,7 +97,7 @@ fn write_attribute(
         "row_count" => put(writer, name, facts.row_count()?, count),
         "chunk_count" => put(writer, name, facts.chunk_count()?, count),
         "compressed_data_size" => put(writer, name, facts.disk_bytes()?, count),
-        "modification_time" => {
+        "modification_time" | "creation_time" => {
             let time = DateTime::<Utc>::from(facts.modification_time()?);
             put(
                 writer,
@@ -231,10 +231,9 @@ impl Checker {
                 }
             }
         }
-        let collects_nodes = state.is_none() && handlers.pre.is_none() && handlers.post.is_none();
+        let names = Type::list(Type::String);
         let mut state =
-            state.unwrap_or_else(|| Expr::constant(node_type.clone(), Value::List(Vec::new())));
-        let mut collected = Vec::new();
+            state.unwrap_or_else(|| Expr::constant(names.clone(), Value::List(Vec::new())));
 
         let mut pending = VecDeque::from([(
             directory.resolve(&self.path_argument(&arguments[0])?)?,
@@ -277,11 +276,15 @@ impl Checker {
                 .map(|row| Ok((text_of(&row[0])?, attributes.clone())))
                 .collect::<Result<Vec<_>>>()?;
             if let Some(dive) = &handlers.dive {
-                let visits = Type::list(Type::tuple([Type::String, Type::String]));
+                let visits = Type::list(Type::tuple([Type::String, names.clone()]));
+                let asked = attributes
+                    .split(';')
+                    .filter(|name| !name.is_empty())
+                    .map(Value::from);
                 let given = [
                     list(&folders),
                     state.clone(),
-                    Expr::string(attributes),
+                    Expr::constant(names.clone(), Value::List(asked.collect())),
                     depth.clone(),
                 ];
                 let result = self.handle(
@@ -290,8 +293,14 @@ impl Checker {
                     &Type::tuple([visits, state.ty().clone()]),
                     span,
                 )?;
-                let visit =
-                    |pair: &Value| Ok((text_of(&pair.items()[0])?, text_of(&pair.items()[1])?));
+                let visit = |pair: &Value| {
+                    let asked = pair.items()[1]
+                        .items()
+                        .iter()
+                        .map(text_of)
+                        .collect::<Result<Vec<_>>>()?;
+                    Ok((text_of(&pair.items()[0])?, asked.join(";")))
+                };
                 next = self
                     .constant(&result.field(0))?
                     .items()
@@ -303,16 +312,12 @@ impl Checker {
             if let Some(post) = &handlers.post {
                 state = self.handle(post, [list(&rows), state.clone(), depth], state.ty(), span)?;
             }
-            collected.extend(rows.iter().filter(|_| collects_nodes).map(as_struct));
+
             for (path, attributes) in next {
                 pending.push_back((TablePath::parse(&path)?, attributes, level + 1));
             }
         }
-        let value = if collects_nodes {
-            Value::List(collected)
-        } else {
-            self.constant(&state)?
-        };
+        let value = self.constant(&state)?;
         Ok(scan_rows(
             "",
             vec![Member::new("State", state.ty().clone())],

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::fields::Source;
+use super::fields::{Origin, Source};
 use super::process::rows_of;
 use super::query::single;
 use super::tables::{Hints, TableRef};
@@ -31,6 +31,7 @@ impl Checker {
 
     /// Applies all that follows the relation.
     pub(super) fn shape(&mut self, read: Read, input: &ast::Input) -> Result<Source> {
+        let is_stored = matches!(read, Read::Tables(_));
         let mut source = match read {
             Read::Tables(source) => source,
             Read::Query(term) => Source::of(&single(&term).map_err(|error| error.at(&input.span))?),
@@ -55,7 +56,9 @@ impl Checker {
         name.iter()
             .for_each(|name| source.fields.name_table(name.clone()));
         if let Some(sample) = &input.sample {
-            source = self.sample(source, sample, &input.span)?;
+            // The rows of a subquery may share a place in a table, as those of FLATTEN do.
+            let origin = source.fields.origin.clone().filter(|_| is_stored);
+            source = self.sample(source, origin, sample, &input.span)?;
         }
         if let Some(flatten) = &input.flatten {
             source = self
@@ -108,6 +111,15 @@ impl Checker {
                             other => return table_of(other).map(Read::Query),
                         }
                     }
+                    Label::Fixed(path)
+                        if let (None, false, Some(named)) = (
+                            &name.cluster,
+                            name.temporary,
+                            self.place.scope.queries.get(&path.text),
+                        ) =>
+                    {
+                        return Ok(Read::Query(named.clone().into()));
+                    }
                     path => self.label(path)?,
                 };
                 if let Some(table) = self.system_table(name.cluster.as_ref(), &path)? {
@@ -140,7 +152,13 @@ impl Checker {
         table_of(template.apply(self, arguments, span)?)
     }
 
-    fn sample(&mut self, mut source: Source, sample: &Sample, span: &Span) -> Result<Source> {
+    fn sample(
+        &mut self,
+        mut source: Source,
+        origin: Option<Origin>,
+        sample: &Sample,
+        span: &Span,
+    ) -> Result<Source> {
         let (share, whole, seed) = match sample {
             Sample::Fraction(fraction) => (fraction, 1.0, None),
             Sample::Percent { percent, seed, .. } => (percent, 100.0, seed.as_ref()),
@@ -158,12 +176,8 @@ impl Checker {
             .map(|seed| self.known(seed, &Type::Int64))
             .transpose()?
             .and_then(|seed| seed.as_int());
-        let (plan, path, number) = match (&source.fields.origin, seed) {
-            (Some(origin), _) => (
-                source.plan,
-                origin.path.clone(),
-                origin.record_index.clone(),
-            ),
+        let (plan, path, number) = match (origin, seed) {
+            (Some(origin), _) => (source.plan, origin.path, origin.record_index),
             (None, None) => {
                 let (plan, any) = source.plan.with_columns([Expr::void()]);
                 (plan, any[0].expr(), any[0].expr())
@@ -225,16 +239,19 @@ pub(super) fn table_of(term: Term) -> Result<Term> {
             Type::List(_) | Type::Stream(_) | Type::EmptyList => {
                 rows_of(Plan::single(), list, None)
             }
-            other => bail!(
-                "expected a query, a list of rows or a table's path, found a value of type {other}"
-            ),
+            other => {
+                let message = format!(
+                    "expected a query, a list of rows or a table's path, found a value of type {other}"
+                );
+                Err(Diagnostic::invalid(message).hint("an argument that is a SELECT of one column stands for its value; `PROCESS $query` passes the rows"))
+            }
         },
         other => Ok(other),
     }
 }
 
 /// `AS t(a, b)`.
-fn rename_columns(source: &mut Source, names: &[crate::syntax::Name]) -> Result<()> {
+pub(super) fn rename_columns(source: &mut Source, names: &[crate::syntax::Name]) -> Result<()> {
     let fields = source.fields.edit();
     if let Some(surplus) = names.get(fields.len()) {
         return Err(Diagnostic::invalid(format!(

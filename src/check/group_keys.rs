@@ -128,7 +128,15 @@ impl Checker {
             );
         }
         let name = alias.or(column.filter(|name| !is_taken(name)));
-        let name = name.map_or_else(|| format!("group{}", keys.list.len()).into(), Arc::from);
+        let unnamed = || {
+            (0..)
+                .map(|number| format!("group{number}"))
+                .find(|name| !is_taken(name))
+        };
+        let name = name
+            .map(Arc::from)
+            .or_else(|| unnamed().map(Arc::from))
+            .unwrap_or_default();
         keys.list.push(Key {
             name,
             has_alias: alias.is_some(),

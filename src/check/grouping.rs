@@ -2,7 +2,6 @@
 //! column must be a key.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 
 use indexmap::IndexSet;
 
@@ -108,13 +107,13 @@ impl Groups {
         !self.sets.is_empty() || self.has_calls.get()
     }
 
-    /// What `*` means under GROUP BY.
-    pub fn named_keys(&self) -> Option<Vec<(Arc<str>, Expr)>> {
+    /// The keys and their values in a group, if there is a GROUP BY. They are what `*` means.
+    pub fn outputs(&self) -> Option<impl Iterator<Item = (&Key, Expr)>> {
         let keys = self
             .keys
             .iter()
-            .map(|key| (key.written.name.clone(), key.output.expr()));
-        (!self.sets.is_empty()).then(|| keys.collect())
+            .map(|key| (&key.written, key.output.expr()));
+        (!self.sets.is_empty()).then_some(keys)
     }
 
     /// A column that is read outside any aggregate.

@@ -15,12 +15,12 @@ use crate::syntax::ast::{self, ExprKind, HintValue};
 use crate::types::{Member, Type, Value};
 use crate::{Diagnostic, Result, bail};
 
-const KEY_NOT_KEPT: u32 = 3002;
+/// YQL's code for a warning that has none of its own.
+pub(super) const OTHER_WARNING: u32 = 3;
 
 /// Hints that only say how a cluster should store a table.
 const CLUSTER_HINTS: &[&str] = &[
     "monotonickeys",
-    "keepmeta",
     "expiration",
     "userattrs",
     "compressioncodec",
@@ -43,7 +43,7 @@ pub struct Insertion {
 impl Checker {
     /// The rows of an INSERT, under the names of its column list.
     pub fn rows_to_insert(&mut self, insert: &ast::Insert) -> Result<Insertion> {
-        let (mut mode, mut key) = (WriteMode::Append, None);
+        let (mut mode, mut key, mut keep_meta) = (WriteMode::Append, None, None);
         for ast::Hint { name, value } in &insert.hints {
             match (normalized(&name.text).as_str(), value) {
                 ("truncate", HintValue::Flag) => mode = WriteMode::Truncate,
@@ -56,11 +56,14 @@ impl Checker {
                         .hint("write `WITH PARTITIONED_BY = column`")
                         .at(&name.span));
                 }
+                ("keepmeta", HintValue::Flag) => keep_meta = Some(name),
                 (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
                 _ => {
                     return Err(unknown_hint(
                         name,
-                        CLUSTER_HINTS.iter().chain(&["truncate", "partitioned_by"]),
+                        CLUSTER_HINTS
+                            .iter()
+                            .chain(&["truncate", "keepmeta", "partitioned_by"]),
                     ));
                 }
             }
@@ -87,6 +90,21 @@ impl Checker {
                 .at(&insert.query.span));
             }
         }
+        if let Some(hint) = keep_meta {
+            if mode != WriteMode::Truncate {
+                return Err(Diagnostic::invalid(format!("{hint} needs TRUNCATE")).at(&hint.span));
+            }
+            let target = self.target(&insert.table)?;
+            if let Some(columns) = self.tables()?.columns(&target, &self.engine.cache)? {
+                let plan = self
+                    .conformed(&rows, &columns)
+                    .map_err(|error| error.at(&hint.span))?;
+                rows = Relation::new(
+                    plan,
+                    columns.into_iter().map(|column| column.name).collect(),
+                );
+            }
+        }
         let partitioned_by = key
             .map(|key| self.splitting_column(key, &rows))
             .transpose()?;
@@ -109,6 +127,20 @@ impl Checker {
                 Diagnostic::invalid(format!("a value of {ty} cannot name a table")).at(key.span()),
             ),
         }
+    }
+
+    /// The rows with exactly a table's columns. They are matched by name, and surplus ones dropped.
+    pub fn conformed(&mut self, rows: &Relation, columns: &[Member]) -> Result<Plan> {
+        let known: HashSet<_> = columns.iter().map(|column| &column.name).collect();
+        for surplus in rows.names.iter().filter(|name| !known.contains(name)) {
+            let warning = Diagnostic::warning(format!(
+                "the table has no column `{surplus}`, so it is not written"
+            ))
+            .suggest(surplus, columns.iter().map(|column| &column.name))
+            .hint("WITH TRUNCATE replaces the columns with the rows");
+            self.warn(OTHER_WARNING, warning)?;
+        }
+        rows.converted(columns)
     }
 
     /// A column can hold NULL unless it says NOT NULL.
@@ -140,7 +172,7 @@ impl Checker {
             let warning = Diagnostic::warning(
                 "tables have no keys: rows stay in the order written, and may repeat",
             );
-            self.warn(KEY_NOT_KEPT, warning.at(&key.expr.span))?;
+            self.warn(OTHER_WARNING, warning.at(&key.expr.span))?;
         }
         Ok(columns)
     }
@@ -158,17 +190,9 @@ fn distinct_names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<A
 }
 
 impl Relation {
-    /// The rows with exactly a table's columns. They are matched by name, and no value is lost.
-    pub fn conformed(&self, columns: &[Member]) -> Result<Plan> {
+    fn converted(&self, columns: &[Member]) -> Result<Plan> {
         if self.columns() == columns {
             return Ok(self.plan.clone());
-        }
-        let known: HashSet<_> = columns.iter().map(|column| &column.name).collect();
-        if let Some(surplus) = self.names.iter().find(|name| !known.contains(name)) {
-            let error = Diagnostic::invalid(format!("the table has no column `{surplus}`"));
-            return Err(error
-                .suggest(surplus, columns.iter().map(|column| &column.name))
-                .hint("WITH TRUNCATE replaces the columns with the rows"));
         }
         let places: HashMap<_, usize> = self.names.iter().zip(0..).collect();
         let row = |value: &dyn Fn(usize) -> Expr| {

@@ -115,6 +115,19 @@ impl Checker {
         Ok(joined)
     }
 
+    /// The pairs of values that ON equates, where it may ask for nothing else.
+    pub(super) fn equated(
+        &mut self,
+        sides: &[Source; 2],
+        on: &ast::Expr,
+    ) -> Result<Vec<([Expr; 2], Span)>> {
+        let conditions = self.join_conditions(sides, Some(&JoinConstraint::On(on.clone())))?;
+        match conditions.others.first() {
+            Some((_, span)) => Err(not_an_equality(span)),
+            None => Ok(conditions.keys),
+        }
+    }
+
     fn join_conditions(
         &mut self,
         sides: &[Source; 2],
@@ -267,15 +280,16 @@ fn filter_sides(
             _ if is_inner => afterwards.push(condition),
             Some(side) => sides[side].plan = sides[side].plan.clone().filter(vec![condition]),
             None if condition.as_constant() == Expr::bool(true).as_constant() => {}
-            None => {
-                let error = Diagnostic::invalid(
-                    "the ON of this kind of join takes equalities between its two sides, joined by AND",
-                );
-                return Err(error.hint("filter in a subquery or in WHERE").at(&span));
-            }
+            None => return Err(not_an_equality(&span)),
         }
     }
     Ok(afterwards)
+}
+
+fn not_an_equality(condition: &Span) -> Diagnostic {
+    Diagnostic::invalid("this ON takes only equalities between its two sides, joined by AND")
+        .hint("filter in a subquery or in WHERE")
+        .at(condition)
 }
 
 /// Marks the keys that are columns of one name, which the name alone may then stand for.

@@ -53,6 +53,7 @@ pub(super) fn with_parameters(
     let mut scope = outer.clone();
     let arguments = arguments
         .into_iter()
+        .map(super::relation::as_argument)
         .chain(std::iter::repeat_with(|| Expr::null().into()));
     parameters
         .iter()
@@ -156,10 +157,9 @@ impl Callable for Closure {
         let (lambda, span) = (&self.lambda, arguments.span.clone());
         let scope = with_parameters(&self.scope, &lambda.parameters, positional(arguments)?)?;
         Checker::of(cx).inline(scope, self.row.clone(), &span, |checker| {
-            lambda
-                .bindings
-                .iter()
-                .for_each(|binding| checker.bind(binding, Lifetime::Transaction));
+            for statement in &lambda.statements {
+                checker.declare(statement, Lifetime::Transaction)?;
+            }
             checker.term(&lambda.result)
         })
     }

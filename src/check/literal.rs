@@ -9,7 +9,7 @@ use crate::types::conversion::count_range;
 use crate::types::{Type, Value};
 use crate::{Diagnostic, Result, Span, bail};
 
-const UNTYPED_STRING_LITERAL: u32 = 4513;
+const UNTYPED_STRING_LITERAL: u32 = 4540;
 
 impl Checker {
     pub(super) fn literal(&mut self, literal: &Literal, span: &Span) -> Result<Term> {

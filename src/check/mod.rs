@@ -4,6 +4,7 @@
 //! prints nothing: [`script`](crate::script) decides what becomes of the plans.
 
 mod call;
+mod cogroup;
 mod combinators;
 mod combine;
 mod declare;
@@ -21,12 +22,14 @@ mod join;
 mod json;
 mod lambda;
 mod literal;
+mod partitions;
 mod pragma;
 mod process;
 mod projection;
 mod query;
 mod relation;
 mod row;
+mod schemas;
 mod scope;
 mod select;
 mod settings;

@@ -1,14 +1,21 @@
 //! PRAGMA.
 
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+
 use super::Checker;
 use super::settings::WarningAction;
 use crate::cache::Mode as CacheMode;
 use crate::config::Pragmas;
-use crate::functions::TypeNames;
 use crate::functions::registry::normalized;
+use crate::functions::{Context, TypeNames};
 use crate::storage::TablePath;
+use crate::syntax::Name;
 use crate::syntax::ast::{self, ExprKind};
 use crate::{Diagnostic, Result, bail};
+
+const SCRIPT_MESSAGE: u32 = 4500;
 
 type Flag = fn(&mut Pragmas) -> &mut bool;
 
@@ -26,6 +33,9 @@ const FLAGS: &[(&str, Flag)] = &[
     ("ClassicDivision", |set| &mut set.classic_division),
     ("CoalesceJoinKeysOnQualifiedAll", |set| {
         &mut set.coalesce_join_keys_on_qualified_all
+    }),
+    ("GroupByExprAfterWhere", |set| {
+        &mut set.group_by_expr_after_where
     }),
     ("JsonQueryReturnsJsonDocument", |set| {
         &mut set.json_query_returns_json_document
@@ -47,17 +57,16 @@ const FLAGS: &[(&str, Flag)] = &[
 ];
 
 const OTHERS: &[&str] = &[
+    "ErrorMsg",
     "File",
     "Folder",
     "Library",
     "TablePathPrefix",
     "Warning",
+    "WarningMsg",
     "yt.QueryCacheMode",
     "yt.TmpFolder",
 ];
-
-/// Pragmas that tune a cluster, or allow what is always allowed here. `#` starts a comment.
-const CLUSTER_ONLY: &str = include_str!("cluster_pragmas.txt");
 
 /// Pragmas that would change results in ways that are not implemented.
 const UNSUPPORTED: &[&str] = &[
@@ -65,16 +74,23 @@ const UNSUPPORTED: &[&str] = &[
     "Package",
     "OverrideLibrary",
     "SimplePg",
-    "DisableRegexUseRe2",
-    "FeatureR010",
+    "RelativePathPrefix",
 ];
 
-fn cluster_only() -> impl Iterator<Item = &'static str> {
-    CLUSTER_ONLY
-        .lines()
+/// Pragmas that tune a cluster, or allow what is always allowed here, by their normalized names.
+static CLUSTER_ONLY: LazyLock<IndexMap<String, String>> = LazyLock::new(|| {
+    let lines = include_str!("cluster_pragmas.txt").lines();
+    let names = lines
         .filter(|line| !line.starts_with('#'))
-        .flat_map(str::split_whitespace)
-}
+        .flat_map(|line| {
+            let (prefix, names) = line.split_once(". ").unwrap_or(("", line));
+            names.split_whitespace().map(move |name| match prefix {
+                "" => name.to_owned(),
+                _ => format!("{prefix}.{name}"),
+            })
+        });
+    names.map(|name| (normalized(&name), name)).collect()
+});
 
 impl Checker {
     pub(super) fn pragma(&mut self, pragma: &ast::Pragma) -> Result<()> {
@@ -104,6 +120,13 @@ impl Checker {
         }
         if OTHERS.iter().any(|name| normalized(name) == key) {
             let values = self.pragma_values(pragma)?;
+            match (key.as_str(), &values[..]) {
+                ("errormsg", [message]) => bail!("{message}"),
+                ("warningmsg", [message]) => {
+                    return self.warn(SCRIPT_MESSAGE, Diagnostic::warning(message));
+                }
+                _ => {}
+            }
             return self
                 .setting(&key, &values)
                 .map_err(|error| error.context(format_args!("PRAGMA {written}")));
@@ -111,19 +134,24 @@ impl Checker {
         if UNSUPPORTED.iter().any(|name| normalized(name) == key) {
             return Err(Diagnostic::unsupported(format_args!("PRAGMA {written}")));
         }
-        if cluster_only().any(|name| {
-            is_named(name)
-                || name
-                    .strip_suffix('*')
-                    .is_some_and(|family| family == normalized(&prefix))
-        }) {
+        // A cluster's own name stands for `yt`.
+        let is_cluster = |prefix: &Name| self.cluster_named(&prefix.text).is_ok();
+        let of_cluster = pragma
+            .prefix
+            .as_ref()
+            .is_some_and(is_cluster)
+            .then(|| format!("yt.{own}"));
+        let mut spellings = [key, base, normalized(&prefix) + "*"]
+            .into_iter()
+            .chain(of_cluster);
+        if spellings.any(|name| CLUSTER_ONLY.contains_key(&name)) {
             return Ok(());
         }
         let known = FLAGS
             .iter()
             .map(|(name, _)| *name)
             .chain(OTHERS.iter().copied())
-            .chain(cluster_only());
+            .chain(CLUSTER_ONLY.values().map(String::as_str));
         Err(Diagnostic::invalid(format!("unknown pragma `{written}`"))
             .suggest(&written, known)
             .at(&pragma.name.span))
@@ -177,6 +205,7 @@ impl Checker {
                 .cache
                 .set_area((name != "default").then(|| name.clone())),
             ("tablepathprefix" | "yt.tmpfolder", _) => bail!("it takes a path"),
+            ("errormsg" | "warningmsg", _) => bail!("it takes a message"),
             ("warning", _) => bail!("it takes an action and a code"),
             _ => bail!("it takes a name and a path"),
         }

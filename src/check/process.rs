@@ -90,12 +90,8 @@ impl Checker {
             // The list leaves out NULLs, so an item that can be one is wrapped first.
             let items =
                 stream(&self.aggregate_of("AGGREGATE_LIST", item.just(), &mut aggregates, span)?);
-            let (plan, mut key) = self.group(sorted(plan, &presort, None), &keys, aggregates)?;
-            let key = if key.len() == 1 {
-                key.remove(0)
-            } else {
-                Expr::tuple(key)
-            };
+            let (plan, key) = self.group(sorted(plan, &presort, None), &keys, aggregates)?;
+            let key = one_key(key);
             match reduce.all {
                 true => (
                     Plan::single(),
@@ -169,6 +165,11 @@ impl Checker {
             .into(),
         ))
     }
+}
+
+/// The only key, or a tuple of several.
+pub(super) fn one_key(keys: Vec<Expr>) -> Expr {
+    <[_; 1]>::try_from(keys).map_or_else(Expr::tuple, |[only]| only)
 }
 
 fn takes_all_rows(using: &ast::Using) -> bool {

@@ -6,14 +6,16 @@ use hashbrown::HashSet;
 use indexmap::IndexMap;
 
 use super::Checker;
+use super::call::call_of;
 use super::fields::{Field, Fields};
+use super::group_keys::Key;
 use super::query::unnamed;
-use super::row::Row;
+use super::row::{Row, written_column};
 use crate::functions::Context;
 use crate::plan::Expr;
 use crate::syntax::Name;
 use crate::syntax::ast::{self, ExprKind, SelectItem};
-use crate::{Diagnostic, Result, Span, bail};
+use crate::{Diagnostic, Result, Span};
 
 const UNNAMED_COLUMN: u32 = 4516;
 
@@ -25,47 +27,51 @@ impl Checker {
             .current_row()
             .ok_or_else(|| Diagnostic::bug("a SELECT list has no row"))?;
         let left_out = left_out(select, &row.fields)?;
-        let aliases = select.items.iter().filter_map(|item| match item {
-            SelectItem::Expr(item) => item.alias.as_ref().map(|alias| &*alias.text),
-            SelectItem::Star { .. } => None,
-        });
-        let (aliases, mut starred): (HashSet<_>, _) = (aliases.collect(), HashSet::new());
-        let mut columns = IndexMap::<Arc<str>, Expr>::new();
+        let (mut items, mut starred) = (Vec::new(), HashSet::new());
         for (position, item) in select.items.iter().enumerate() {
-            let added = match item {
+            match item {
                 SelectItem::Star { span, .. } if select.from.is_none() => {
                     return Err(Diagnostic::invalid("`*` needs FROM").at(span));
                 }
-                SelectItem::Star { table, span } => self
-                    .star(&row, table.as_ref(), &left_out, &mut starred, span)
-                    .map_err(|error| error.at(span))?,
+                SelectItem::Star { table, span } => {
+                    let columns = self
+                        .star(&row, table.as_ref(), &left_out, &mut starred, span)
+                        .map_err(|error| error.at(span))?;
+                    items.extend(
+                        columns
+                            .into_iter()
+                            .map(|(name, value)| (position, Some(name), value)),
+                    );
+                }
                 SelectItem::Expr(item) => {
                     let value = self.expr(&item.expr)?;
-                    let name = match self.column_name(item, &row.fields)? {
-                        Some(name) => name,
-                        None => {
-                            let is_free = |name: &Arc<str>| {
-                                !aliases.contains(&**name) && !columns.contains_key(name)
-                            };
-                            self.warn_unnamed(&item.expr.span)?;
-                            (position..).map(unnamed).find(is_free).unwrap_or_default()
-                        }
-                    };
-                    vec![(name, value)]
-                }
-            };
-            for (name, value) in added {
-                if columns.insert(name.clone(), value).is_some() {
-                    let error =
-                        Diagnostic::invalid(format!("there are two columns named `{name}`"));
-                    return Err(error
-                        .hint("rename one with AS, or leave one out with WITHOUT")
-                        .at(item.span()));
+                    items.push((position, self.column_name(item, &row.fields)?, value));
                 }
             }
         }
-        if columns.is_empty() && !left_out.is_empty() {
-            bail!("WITHOUT leaves no column");
+        let mut taken: HashSet<_> = items
+            .iter()
+            .filter_map(|(_, name, _)| name.clone())
+            .collect();
+        let mut columns = IndexMap::<Arc<str>, Expr>::new();
+        for (position, name, value) in items {
+            let span = select.items[position].span();
+            if name.is_none() {
+                self.warn_unnamed(span)?;
+            }
+            let name = name
+                .or_else(|| {
+                    (position..)
+                        .map(unnamed)
+                        .find(|name| taken.insert(name.clone()))
+                })
+                .unwrap_or_default();
+            if columns.insert(name.clone(), value).is_some() {
+                let error = Diagnostic::invalid(format!("there are two columns named `{name}`"));
+                return Err(error
+                    .hint("rename one with AS, or leave one out with WITHOUT")
+                    .at(span));
+            }
         }
         if !self.pragmas().ordered_columns
             && !self.pragmas().positional_union_all
@@ -88,6 +94,11 @@ impl Checker {
                 if let ExprKind::Identifier(table) = &base.kind
                     && fields.has_table(&table.text) =>
             {
+                if let ast::Label::Computed(name) = member
+                    && self.expr(name)?.as_constant().is_none()
+                {
+                    return Ok(None);
+                }
                 let name = self.label(member)?;
                 Some(
                     if fields.is_join {
@@ -98,7 +109,13 @@ impl Checker {
                     .into(),
                 )
             }
-            _ => None,
+            (None, _) => {
+                let first =
+                    call_of(&item.expr, "weakfield").and_then(|call| call.arguments.first());
+                first
+                    .and_then(|first| written_column(&first.expr))
+                    .map(|(_, name)| name.text.as_str().into())
+            }
         })
     }
 
@@ -124,23 +141,33 @@ impl Checker {
         span: &Span,
     ) -> Result<Columns> {
         let fields = &row.fields;
-        if let Some(table) = table.filter(|table| !fields.has_table(&table.text)) {
-            let error = Diagnostic::invalid(format!("there is no table `{table}` in FROM"));
-            return Err(error.suggest(&table.text, &fields.tables).at(&table.span));
-        }
-        if let Some(keys) = row
-            .output()
-            .and_then(|output| output.groups.named_keys())
-            .filter(|_| table.is_none())
-        {
-            let dropped: HashSet<_> = left_out.iter().map(|&at| &fields.all()[at].name).collect();
-            return Ok(keys
-                .into_iter()
-                .filter(|(name, _)| !dropped.contains(name))
-                .collect());
+        if let Some(table) = table {
+            fields
+                .check_table(&table.text)
+                .map_err(|error| error.at(&table.span))?;
         }
         let is_own =
             |field: &Field| table.is_none_or(|table| field.table.as_deref() == Some(&table.text));
+        let is_prefixed = !self.pragmas().simple_columns && (fields.is_join || table.is_some());
+        if let Some(keys) = row.output().and_then(|output| output.groups.outputs()) {
+            let dropped: HashSet<_> = left_out.iter().map(|&at| &fields.all()[at].name).collect();
+            let column = |(key, value): (&Key, Expr)| {
+                let mut named = fields
+                    .places(None, &key.name)
+                    .into_iter()
+                    .map(|at| &fields.all()[at]);
+                match named.find(|field| field.table.is_some() && field.value == key.value) {
+                    Some(field) if !is_own(field) => None,
+                    Some(field) if is_prefixed => Some((field.full_name(), value)),
+                    None if table.is_some() && fields.is_join => None,
+                    _ => Some((key.name.clone(), value)),
+                }
+            };
+            return Ok(keys
+                .filter(|(key, _)| !dropped.contains(&key.name))
+                .filter_map(column)
+                .collect());
+        }
         let class = |field: &Field| field.key.map(|key| key.class);
         let given: HashSet<_> = starred
             .iter()
@@ -153,7 +180,7 @@ impl Checker {
             .filter(|(at, field)| is_own(field) && !left_out.contains(at));
         let (places, mut chosen): (Vec<_>, Vec<_>) = chosen.unzip();
         starred.extend(places);
-        let columns = if !self.pragmas().simple_columns && (fields.is_join || table.is_some()) {
+        let columns = if is_prefixed {
             chosen
                 .iter()
                 .map(|field| (field.full_name(), field.value.clone()))
@@ -192,13 +219,6 @@ fn left_out(select: &ast::Select, fields: &Fields) -> Result<HashSet<usize>> {
     for ast::ColumnName { table, name } in &without.columns {
         let table = table.as_ref().map(|table| &*table.text);
         let found = fields.places(table, &name.text);
-        if !select
-            .items
-            .iter()
-            .any(|item| matches!(item, SelectItem::Star { .. }))
-        {
-            return Err(Diagnostic::invalid("WITHOUT needs `*` or `table.*`").at(&name.span));
-        }
         if found.is_empty() && !without.if_exists {
             return Err(fields.unknown(table, &name.text).at(&name.span));
         }

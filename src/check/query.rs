@@ -89,6 +89,23 @@ impl Checker {
                 .into(),
             QueryBody::Process(process) => self.process(process, &query.span)?,
             QueryBody::Reduce(reduce) => self.reduce(reduce, &query.span)?,
+            QueryBody::Cogroup(cogroup) => self.cogroup(cogroup, &query.span)?,
+            QueryBody::With { tables, query } => {
+                for ast::NamedQuery {
+                    name,
+                    columns,
+                    query,
+                } in tables
+                {
+                    let mut source = Source::of(&self.relation(query)?);
+                    super::from::rename_columns(&mut source, columns)?;
+                    self.place
+                        .scope
+                        .queries
+                        .insert_mut(name.text.clone(), source.into_relation());
+                }
+                self.query(query)?
+            }
         };
         let is_assumed = query.order_by.as_ref().is_none_or(|order| order.assumed);
         if slice.is_none() && (order.is_empty() || (is_assumed && matches!(term, Term::Bundle(_))))

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::fields::Origin;
 use crate::functions::{Bundle, Opaque, Term, expected, operators, unify};
 use crate::plan::{Expr, Operator, Plan, SubqueryKind, Variable};
 use crate::types::{Member, Type};
@@ -17,6 +18,8 @@ pub struct Relation {
     pub sorted_by: Vec<String>,
     /// The rows of VALUES as written, whose literals can adapt to the table that they go into.
     pub(super) written_rows: Option<Rc<[Vec<Expr>]>>,
+    /// The same rows with their [`Origin`], which `*` passes on unseen.
+    with_origin: Option<Rc<Self>>,
     form: Form,
 }
 
@@ -48,6 +51,7 @@ impl Relation {
             names,
             sorted_by: Vec::new(),
             written_rows: None,
+            with_origin: None,
             form: Form::Scalar,
         }
     }
@@ -88,6 +92,30 @@ impl Relation {
         Ok(Self::select(plan, columns))
     }
 
+    /// Hides the columns of an [`Origin`] from all but a FROM clause.
+    pub(super) fn hiding_origin(self) -> Self {
+        let is_shown = |name: &str| !Origin::NAMES.contains(&name);
+        let named = self
+            .names
+            .iter()
+            .cloned()
+            .zip(self.plan.columns().iter().cloned());
+        let (names, columns): (_, Vec<_>) = named.filter(|(name, _)| is_shown(name)).unzip();
+        let mut shown = Self::new(self.plan.clone().keep(&columns), names);
+        shown.sorted_by.extend(
+            self.sorted_by
+                .iter()
+                .take_while(|name| is_shown(name))
+                .cloned(),
+        );
+        shown.with_origin = Some(self.into());
+        shown
+    }
+
+    pub(super) fn with_origin(&self) -> Option<&Self> {
+        self.with_origin.as_deref()
+    }
+
     pub fn columns(&self) -> Vec<Member> {
         let named = self.names.iter().zip(self.plan.columns());
         named
@@ -104,12 +132,15 @@ impl Relation {
 
     /// A column, as the literal that it is if it is one, so that it can adapt to another type.
     pub(super) fn adaptable(&self, index: usize) -> Expr {
-        match self.plan.operator() {
-            Operator::Project(columns) if columns[index].1.as_constant().is_some() => {
-                columns[index].1.clone()
+        let column = &self.plan.columns()[index];
+        let literal = |plan: &Plan| match plan.operator() {
+            Operator::Project(columns) => {
+                let (own, value) = columns.get(index)?;
+                (own == column && value.as_constant().is_some()).then(|| value.clone())
             }
-            _ => self.plan.columns()[index].expr(),
-        }
+            _ => None,
+        };
+        literal(&self.with_origin().unwrap_or(self).plan).unwrap_or_else(|| column.expr())
     }
 
     /// A row, as a struct.
@@ -181,6 +212,16 @@ pub(super) fn as_rows(term: Term) -> Term {
 pub(super) fn listed_rows(term: &Term) -> Option<&Relation> {
     term.downcast::<Relation>()
         .filter(|relation| relation.form == Form::Rows)
+}
+
+/// What a parameter or an unpacked name gets: a SELECT of one column is its value.
+pub(super) fn as_argument(term: Term) -> Term {
+    match term.downcast::<Relation>() {
+        Some(rows) if let (Form::Scalar, [only]) = (rows.form, rows.plan.columns()) => {
+            first_of(&rows.plan, only.expr()).into()
+        }
+        _ => term,
+    }
 }
 
 pub(super) fn as_value(term: &Term) -> Result<Expr> {

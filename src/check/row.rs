@@ -13,10 +13,11 @@ use super::{Checker, Place};
 use crate::functions::{Context, RowPart, Term, registry};
 use crate::plan::Expr;
 use crate::syntax::Name;
+use crate::syntax::ast::{self, ExprKind};
 use crate::types::Type;
 use crate::{Diagnostic, Result, Span, bail};
 
-const EMPTY_TABLE_PATH: u32 = 4519;
+const EMPTY_TABLE_PATH: u32 = 1101;
 
 pub(super) struct Row {
     pub fields: Rc<Fields>,
@@ -92,7 +93,11 @@ impl Row {
                 .cloned()
                 .or_else(|| self.output()?.windows.alias(name))
         };
-        if let Some(value) = table.is_none().then(alias).flatten() {
+        // With one input its name makes no difference: `ORDER BY t.x` also means the alias `x`.
+        if let Some(value) = (table.is_none() || !self.fields.is_join)
+            .then(alias)
+            .flatten()
+        {
             self.reads.update(|reads| reads + 1);
             return Ok(Some(value));
         }
@@ -136,7 +141,7 @@ impl Checker {
     }
 
     /// Checks a key of GROUP BY or ORDER BY, which must depend on the row.
-    pub(super) fn key(&mut self, key: &crate::syntax::ast::Expr, clause: &str) -> Result<Expr> {
+    pub(super) fn key(&mut self, key: &ast::Expr, clause: &str) -> Result<Expr> {
         let reads = |checker: &Self| checker.place.row.as_ref().map(|row| row.reads());
         let (before, value) = (reads(self), self.expr(key)?);
         if before == reads(self) && value.is_closed() {
@@ -240,13 +245,18 @@ impl Checker {
         match (part, &fields.origin) {
             (RowPart::Row, _) if let Some(whole) = &fields.whole_row => Ok(whole.clone()),
             (RowPart::Row, _)
-                if let Some(keys) = row.output().and_then(|output| output.groups.named_keys()) =>
+                if let Some(keys) = row.output().and_then(|output| output.groups.outputs()) =>
             {
-                Ok(Expr::structure(keys))
+                Ok(Expr::structure(
+                    keys.map(|(key, value)| (key.name.clone(), value)),
+                ))
             }
-            (RowPart::Row, _) => Fields::merge_by_name(fields.list()).map(Expr::structure),
-            (RowPart::JoinedRow, _) if !fields.is_join => bail!("the query has no JOIN"),
-            (RowPart::JoinedRow, _) => Ok(Expr::structure(
+            (RowPart::Row | RowPart::JoinedRow, _)
+                if !fields.is_join || (part == RowPart::Row && self.pragmas().simple_columns) =>
+            {
+                Fields::merge_by_name(fields.list()).map(Expr::structure)
+            }
+            (RowPart::Row | RowPart::JoinedRow, _) => Ok(Expr::structure(
                 fields
                     .list()
                     .iter()
@@ -256,7 +266,7 @@ impl Checker {
             (RowPart::RecordIndex, Some(origin)) => Ok(origin.record_index.clone()),
             (_, None) => {
                 let warning = Diagnostic::warning(
-                    "TablePath() is empty and TableRecordIndex() is 0 for the rows of a subquery, a join or a temporary table",
+                    "TablePath() is empty and TableRecordIndex() is 0 for the rows of a join, a temporary table or a subquery without `*`",
                 );
                 self.warn(
                     EMPTY_TABLE_PATH,
@@ -271,6 +281,29 @@ impl Checker {
         }
     }
 
+    /// `WeakField(column, ...)`, whose column need not exist.
+    pub(super) fn weak_field(&mut self, call: &ast::Call, span: &Span) -> Result<Term> {
+        let (mut call, mut table) = (call.clone(), None);
+        if let Some(first) = call.arguments.first_mut()
+            && let Some((owner, name)) = written_column(&first.expr)
+        {
+            table = owner.map(|owner| owner.text.clone());
+            let bytes = name.text.clone().into_bytes();
+            first.expr.kind = ExprKind::Literal(ast::Literal::String {
+                bytes,
+                suffix: Some(ast::StringSuffix::String),
+            });
+        }
+        let arguments = self.plain_arguments(&call, span)?;
+        let read = |checker: &mut Self| checker.call_builtin("WeakField", arguments);
+        match table.zip(self.current_row()) {
+            Some((table, row)) => {
+                self.on_input(&Rc::new(row.fields.of_table(&table)?), "WeakField", read)
+            }
+            None => read(self),
+        }
+    }
+
     pub(super) fn table_rows(&self) -> Result<Expr> {
         let rows = self.current_row().and_then(|row| row.all_rows.clone());
         rows.ok_or_else(|| {
@@ -278,5 +311,17 @@ impl Checker {
                 "TableRows() can only be a whole argument of the function after USING",
             )
         })
+    }
+}
+
+/// The parts of `column` or `table.column`.
+pub(super) fn written_column(expr: &ast::Expr) -> Option<(Option<&Name>, &Name)> {
+    match &expr.kind {
+        ExprKind::Identifier(name) => Some((None, name)),
+        ExprKind::Member {
+            base,
+            member: ast::Label::Fixed(name),
+        } if let ExprKind::Identifier(table) = &base.kind => Some((Some(table), name)),
+        _ => None,
     }
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::relation::as_argument;
 use super::settings::Settings;
-use super::{Checker, Lifetime, Place, Tables};
+use super::{Checker, Lifetime, Place, Relation, Tables};
 use crate::functions::{Bundle, Term, part};
 use crate::syntax::{Name, Source, ast};
 use crate::types::Type;
@@ -16,6 +17,8 @@ use crate::{Diagnostic, Result, bail};
 #[derive(Clone, Default)]
 pub struct Scope {
     names: rpds::HashTrieMap<String, Rc<Named>>,
+    /// The subqueries that WITH has named.
+    pub(super) queries: rpds::HashTrieMap<String, Relation>,
     pub(super) settings: Rc<Settings>,
 }
 
@@ -114,7 +117,7 @@ impl Checker {
                 whole,
                 index,
                 count,
-            } => return unpack(self.force(whole)?, *index, *count),
+            } => return unpack(as_argument(self.force(whole)?), *index, *count),
             Named::Lazy(lazy) => lazy,
         };
         if let Some((attempt, term)) = &*lazy.known.borrow()

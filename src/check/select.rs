@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use super::fields::Source;
+use super::fields::{Origin, Source};
 use super::grouping::Groups;
 use super::query::{Slice, ordered};
 use super::row::{Row, Stage};
 use super::window::Windows;
 use super::{Checker, Relation};
+use crate::functions::Context;
 use crate::plan::{Expr, Plan, Substitution, Variable, variable_set};
 use crate::syntax::ast;
 use crate::{Diagnostic, Result};
@@ -30,7 +31,11 @@ impl Checker {
             None => Source::new(Plan::single(), []),
         };
         let mut fields = Rc::new(fields);
-        let keys = self.group_keys(select, &mut fields)?;
+        let mut with_keys = fields.clone();
+        let keys = self.group_keys(select, &mut with_keys)?;
+        if !self.pragmas().group_by_expr_after_where {
+            fields = with_keys;
+        }
         let filter = self.on_input(&fields, "WHERE", |checker| {
             checker.conditions(&select.filter)
         });
@@ -57,7 +62,7 @@ impl Checker {
         if let Some(having) = select
             .having
             .as_ref()
-            .filter(|_| !output.groups.is_grouped())
+            .filter(|_| !output.groups.is_grouped() && !select.distinct)
         {
             let error = Diagnostic::invalid("HAVING needs GROUP BY or an aggregate function");
             return Err(error.hint("use WHERE").at(&having.span));
@@ -75,7 +80,19 @@ impl Checker {
                 .chain(order.iter_mut().map(|(key, _)| key)),
         )?;
         if !select.distinct {
-            return Ok(ordered(plan, columns, order, slice));
+            let has_star = select
+                .items
+                .iter()
+                .any(|item| matches!(item, ast::SelectItem::Star { .. }));
+            let is_taken = columns
+                .iter()
+                .any(|(name, _)| Origin::NAMES.contains(&&**name));
+            let passes_origin = has_star && !is_taken && !output.groups.is_grouped();
+            let Some(origin) = fields.origin.as_ref().filter(|_| passes_origin) else {
+                return Ok(ordered(plan, columns, order, slice));
+            };
+            columns.extend(origin.columns());
+            return Ok(ordered(plan, columns, order, slice).hiding_origin());
         }
 
         let values: Vec<_> = columns.iter().map(|(_, value)| value.clone()).collect();

@@ -1,13 +1,14 @@
 //! The functions in FROM that choose tables: CONCAT, EACH, RANGE, LIKE, REGEXP and FILTER.
 
 use super::Checker;
-use super::combinators::Schemas;
 use super::expr::text_of;
+use super::fields::Source;
 use super::from::{Read, table_of};
 use super::relation::{list_of, listed_rows};
-use super::tables::{Directory, Hints, TableRef, check_view};
+use super::schemas::Schemas;
+use super::tables::{Directory, Hints, Missing, TableRef, check_view};
 use crate::functions::registry::normalized;
-use crate::functions::{Context, convert, operators};
+use crate::functions::{Context, Term, convert, operators};
 use crate::plan::{Expr, Plan};
 use crate::storage::{EntryKind, TablePath};
 use crate::syntax::Name;
@@ -15,25 +16,18 @@ use crate::syntax::ast::{self, ExprKind, Label, LikeOp, TableArgument};
 use crate::types::{Type, Value};
 use crate::{Diagnostic, Result, Span, bail};
 
-const NO_TABLES: u32 = 3001;
-
-const NAMES: &[&str] = &[
-    "AS_TABLE",
+/// Each also has a form with `_STRICT` after its name.
+const OF_TABLES: &[&str] = &[
     "CONCAT",
-    "CONCAT_STRICT",
     "EACH",
-    "EACH_STRICT",
     "FILTER",
-    "FILTER_STRICT",
-    "FOLDER",
     "LIKE",
-    "LIKE_STRICT",
+    "PARTITION_LIST",
+    "PARTITIONS",
     "RANGE",
-    "RANGE_STRICT",
     "REGEXP",
-    "REGEXP_STRICT",
-    "WalkFolders",
 ];
+const OTHERS: &[&str] = &["AS_TABLE", "FOLDER", "WalkFolders"];
 
 impl Checker {
     pub(super) fn table_function(
@@ -44,15 +38,31 @@ impl Checker {
         hints: &Hints,
         span: &Span,
     ) -> Result<Read> {
-        let (directory, key) = (self.directory(cluster)?, normalized(&name.text));
-        if !NAMES.iter().any(|known| normalized(known) == key) {
-            return Err(
-                Diagnostic::invalid(format!("unknown table function `{name}`"))
-                    .suggest(&name.text, NAMES)
-                    .at(&name.span),
-            );
-        }
+        let (mut directory, key) = (self.directory(cluster)?, normalized(&name.text));
         let function = key.strip_suffix("strict").unwrap_or(&key);
+        let is_among =
+            |names: &[&str], key: &str| names.iter().any(|known| normalized(known) == key);
+        if !is_among(OF_TABLES, function) && !is_among(OTHERS, &key) {
+            let strict = OF_TABLES.iter().map(|known| format!("{known}_STRICT"));
+            let known = OF_TABLES
+                .iter()
+                .chain(OTHERS)
+                .map(|known| known.to_string())
+                .chain(strict);
+            let error = Diagnostic::invalid(format!("unknown table function `{name}`"));
+            return Err(error.suggest(&name.text, known).at(&name.span));
+        }
+        let mut hints = hints.clone();
+        if function != key {
+            hints.schemas = Schemas::Equal;
+        }
+        // As on a cluster, these take whole paths.
+        let takes_whole_paths = matches!(function, "folder" | "walkfolders")
+            || (matches!(function, "each" | "partitionlist")
+                && !self.pragmas().use_table_prefix_for_each);
+        if takes_whole_paths {
+            directory.prefix = TablePath::default();
+        }
         for argument in arguments {
             check_view(argument.view.as_ref())?;
             if (argument.alias.is_some() && function != "walkfolders")
@@ -87,7 +97,26 @@ impl Checker {
                 .iter()
                 .map(|argument| self.concat_argument(&directory, argument))
                 .collect::<Result<_>>()?,
-            ("each", [_, ..]) => self.each(directory, arguments)?,
+            ("each", [_, ..]) => {
+                if hints.missing == Missing::Fail {
+                    hints.missing = Missing::Warn;
+                }
+                self.each(&directory, arguments)?
+            }
+            ("partitionlist", [list]) => {
+                let list = self.expr(&list.expr)?;
+                return self
+                    .partition_list(&directory, &list, &hints)
+                    .map(Read::Tables);
+            }
+            ("partitions", [folder, pattern, view @ ..]) if view.len() < 2 => {
+                self.view_argument(view.first())?;
+                let folder = directory.resolve(&self.path_argument(folder)?)?;
+                let pattern = self.path_argument(pattern)?;
+                return self
+                    .partitions(directory, &folder, &pattern, &hints)
+                    .map(Read::Tables);
+            }
             ("range", [folder, rest @ ..]) if rest.len() <= 4 => {
                 let texts = rest
                     .iter()
@@ -116,30 +145,20 @@ impl Checker {
             }
             _ => bail!("{name} cannot take {} arguments", arguments.len()),
         };
-        if tables.is_empty() && !hints.changes_columns() {
-            let warning = Diagnostic::warning(format!(
-                "{name} found no tables, so there are no rows and no columns"
-            ));
-            self.warn(
-                NO_TABLES,
-                warning.hint("WITH SCHEMA gives the columns").at(span),
-            )?;
-        }
-        let mut hints = hints.clone();
-        if function != key {
-            hints.schemas = Schemas::Equal;
-        }
         self.scan(&tables, &hints).map(Read::Tables)
     }
 
     fn as_table(&mut self, rows: &ast::Expr) -> Result<Read> {
         let term = match self.term(rows)? {
             term if listed_rows(&term).is_some() => term,
-            function @ crate::functions::Term::Function(_) => {
-                function.apply(self, Vec::new(), &rows.span)?
-            }
+            function @ Term::Function(_) => function.apply(self, Vec::new(), &rows.span)?,
             term => self.value(term)?.into(),
         };
+        if matches!(&term, Term::Value(list) if *list.ty().required() == Type::EmptyList) {
+            let mut source = Source::new(Plan::single().filter(vec![Expr::bool(false)]), []);
+            source.fields.is_untyped = true;
+            return Ok(Read::Tables(source));
+        }
         table_of(term)
             .map(Read::Query)
             .map_err(|error| error.at(&rows.span))
@@ -178,10 +197,7 @@ impl Checker {
         table.map_err(|error| error.at(&argument.expr.span))
     }
 
-    fn each(&mut self, mut directory: Directory, lists: &[TableArgument]) -> Result<Vec<TableRef>> {
-        if !self.pragmas().use_table_prefix_for_each {
-            directory.prefix = TablePath::default();
-        }
+    fn each(&mut self, directory: &Directory, lists: &[TableArgument]) -> Result<Vec<TableRef>> {
         let mut tables = Vec::new();
         for TableArgument { expr, .. } in lists {
             let (list, text) = (self.expr(expr)?, Type::String.optional());
@@ -194,10 +210,19 @@ impl Checker {
                 .and_then(|paths| self.constant(&paths))
                 .map_err(|error| error.at(&expr.span))?;
             for path in paths.items() {
-                tables.push(TableRef::new(&directory, &text_of(path)?, false)?);
+                tables.push(TableRef::new(directory, &text_of(path)?, false)?);
             }
         }
         Ok(tables)
+    }
+
+    fn view_argument(&mut self, view: Option<&TableArgument>) -> Result<()> {
+        let Some(view) = view else { return Ok(()) };
+        let name = Name {
+            text: self.path_argument(view)?,
+            span: view.expr.span.clone(),
+        };
+        check_view(Some(&name).filter(|name| !name.text.is_empty()))
     }
 
     /// The tables in a folder whose names are chosen, or those at `suffix` in such subfolders.
@@ -209,13 +234,7 @@ impl Checker {
         view: Option<&TableArgument>,
         choose: impl FnOnce(&mut Self, Vec<String>) -> Result<Vec<String>>,
     ) -> Result<Vec<TableRef>> {
-        if let Some(view) = view {
-            let name = Name {
-                text: self.path_argument(view)?,
-                span: view.expr.span.clone(),
-            };
-            check_view(Some(&name).filter(|name| !name.text.is_empty()))?;
-        }
+        self.view_argument(view)?;
         let folder = directory.resolve(&self.path_argument(folder)?)?;
         let wanted = if suffix.is_empty() {
             EntryKind::Table

@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Checker;
-use super::combinators::Schemas;
 use super::fields::{Origin, Source};
-use crate::cache::Cache;
 use super::files::{check_hints, widened_columns};
-use crate::formats::{FileHints, MemoryTable, ReadOptions, Table};
+use super::schemas::{Schemas, common_schema};
+use crate::cache::Cache;
+use crate::formats::{FileHints, Inference, MemoryTable, ReadOptions, Table};
 use crate::functions::registry::normalized;
-use crate::functions::{convert_exactly, expected};
+use crate::functions::{Context, expected};
 use crate::plan::{Operator, Plan, Scan, ScanColumn, ScanTable, Variable};
 use crate::storage::{Snapshot, TablePath};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, HintValue};
-use crate::types::{Member, Type, common_type};
+use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, bail, interrupt};
+
+const TABLE_LEFT_OUT: u32 = 3013;
 
 /// Hints that only say how a cluster should read a table.
 const CLUSTER_HINTS: &[&str] = &[
@@ -31,6 +32,8 @@ const CLUSTER_HINTS: &[&str] = &[
     "directread",
     "ignoretypev3",
     "nonunique",
+    "donotfailoninvalidschema",
+    "withqb",
 ];
 
 /// The tables as one epoch sees them.
@@ -54,19 +57,28 @@ pub(super) struct Directory {
 }
 
 pub(super) struct TableRef {
-    target: Target,
+    pub target: Target,
     /// What `TablePath()` gives.
-    shown: Arc<str>,
+    pub shown: Arc<str>,
 }
 
 /// What follows WITH.
 #[derive(Clone)]
 pub(super) struct Hints {
-    declared: Vec<Member>,
+    pub declared: Vec<Member>,
     /// Whether the declared columns are all that there are.
-    is_whole_schema: bool,
+    pub is_whole_schema: bool,
     pub schemas: Schemas,
     file: FileHints,
+    pub missing: Missing,
+}
+
+/// What becomes of a table that does not exist.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Missing {
+    Fail,
+    Warn,
+    Skip,
 }
 
 impl std::fmt::Display for Target {
@@ -126,6 +138,26 @@ impl Hints {
 }
 
 impl Tables {
+    fn exists(&self, target: &Target) -> Result<bool> {
+        match target {
+            Target::Stored(path) => self.snapshot.exists(path),
+            Target::Temporary(name) => Ok(self.temporary.contains_key(name)),
+        }
+    }
+
+    /// Nothing if there is no such table.
+    pub(super) fn columns(&self, target: &Target, cache: &Cache) -> Result<Option<Vec<Member>>> {
+        let options = ReadOptions {
+            inference: Inference::Full,
+            declared: Vec::new(),
+            hints: FileHints::NONE,
+        };
+        let table = self
+            .exists(target)?
+            .then(|| self.open(target, &options, cache));
+        Ok(table.transpose()?.map(|table| table.columns().to_vec()))
+    }
+
     fn open(
         &self,
         target: &Target,
@@ -209,6 +241,7 @@ impl Checker {
             is_whole_schema: false,
             schemas: Schemas::Merged,
             file: FileHints::NONE,
+            missing: Missing::Fail,
         };
         for ast::Hint { name, value } in written {
             match (normalized(&name.text).as_str(), value) {
@@ -230,6 +263,9 @@ impl Checker {
                             .collect();
                     }
                 }
+                ("ignorenonexisting", HintValue::Flag) if hints.missing == Missing::Warn => {}
+                ("ignorenonexisting", HintValue::Flag) => hints.missing = Missing::Skip,
+                ("warnnonexisting", HintValue::Flag) => hints.missing = Missing::Warn,
                 (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
                 (hint, _)
                     if let Some(known) = FileHints::NAMES
@@ -254,7 +290,7 @@ impl Checker {
                         name,
                         CLUSTER_HINTS
                             .iter()
-                            .chain(&["schema", "columns"])
+                            .chain(&["schema", "columns", "ignorenonexisting", "warnnonexisting"])
                             .chain(FileHints::NAMES),
                     ));
                 }
@@ -263,9 +299,27 @@ impl Checker {
         Ok(hints)
     }
 
-    fn open_all(&self, names: &[TableRef], options: &ReadOptions) -> Result<Vec<ScanTable>> {
+    /// The tables that are to be read.
+    fn present<'a>(&mut self, names: &'a [TableRef], hints: &Hints) -> Result<Vec<&'a TableRef>> {
+        let mut present = Vec::new();
+        for name in names {
+            if hints.missing == Missing::Fail || self.tables()?.exists(&name.target)? {
+                present.push(name);
+            } else if hints.missing == Missing::Warn {
+                let message = format!("there is no table `{}`, so it is left out", name.target);
+                self.warn(TABLE_LEFT_OUT, Diagnostic::warning(message))?;
+            }
+        }
+        if present.is_empty() && !hints.changes_columns() {
+            let hint = "with the columns given, as in WITH SCHEMA Struct<id: Int64>, that is an empty table";
+            return Err(Diagnostic::invalid("the list of tables is empty").hint(hint));
+        }
+        Ok(present)
+    }
+
+    fn open_all(&self, names: &[&TableRef], options: &ReadOptions) -> Result<Vec<ScanTable>> {
         let (tables, cache) = (self.tables()?, &self.engine.cache);
-        let open = |name: &TableRef| {
+        let open = |name: &&TableRef| {
             Ok(ScanTable {
                 path: name.shown.clone(),
                 table: tables.open(&name.target, options, cache)?,
@@ -281,6 +335,7 @@ impl Checker {
     }
 
     pub(super) fn scan(&mut self, names: &[TableRef], hints: &Hints) -> Result<Source> {
+        let names = &self.present(names, hints)?;
         let mut options = ReadOptions {
             inference: self.attempt.inference,
             declared: hints.declared.clone(),
@@ -384,99 +439,4 @@ fn scan_of(tables: Vec<ScanTable>, schema: Vec<Member>) -> Source {
     let mut source = Source::new(Plan::new(Operator::Scan(scan), Vec::new()), named);
     source.fields.origin = Some(origin);
     source
-}
-
-/// One column of several tables.
-struct Merged<'a> {
-    ty: Type,
-    /// A table that has it, and its type there.
-    witness: (&'a Target, &'a Type),
-    count: usize,
-}
-
-fn common_schema(names: &[TableRef], tables: &[ScanTable], hints: &Hints) -> Result<Vec<Member>> {
-    let mut schemas: Vec<_> = names
-        .iter()
-        .zip(tables)
-        .map(|(name, opened)| (&name.target, opened.table.columns()))
-        .collect();
-    schemas.dedup_by(|a, b| a.1 == b.1);
-    let declared: IndexMap<_, _> = hints
-        .declared
-        .iter()
-        .map(|member| (&member.name, &member.ty))
-        .collect();
-    let mut merged = IndexMap::<_, Merged<'_>>::new();
-    for &(table, columns) in &schemas {
-        check_declared(table, columns, &hints.declared)?;
-        for Member { name, ty } in columns.iter().filter(|_| !hints.is_whole_schema) {
-            let known = merged.entry(name).or_insert_with(|| Merged {
-                ty: ty.clone(),
-                witness: (table, ty),
-                count: 0,
-            });
-            known.count += 1;
-            if known.ty == *ty || declared.contains_key(name) {
-                continue;
-            }
-            let Some(wider) =
-                common_type(&known.ty, ty).filter(|_| hints.schemas == Schemas::Merged)
-            else {
-                let (other, other_type) = known.witness;
-                let message = format!(
-                    "the column `{name}` is {other_type} in `{other}`, but {ty} in `{table}`"
-                );
-                return Err(Diagnostic::invalid(message).hint(format!(
-                    "choose its type, as in WITH COLUMNS Struct<{name}: String?>"
-                )));
-            };
-            if wider.required() == ty.required() {
-                known.witness = (table, ty);
-            }
-            known.ty = wider;
-        }
-    }
-    let mut schema = Vec::new();
-    for (name, Merged { ty, witness, count }) in &merged {
-        let lacks =
-            |(_, columns): &&(_, &[Member])| columns.iter().all(|column| column.name != **name);
-        let ty = match declared.get(name) {
-            Some(ty) => Type::clone(ty),
-            None if *count == schemas.len() => ty.clone(),
-            None if hints.schemas == Schemas::Equal
-                && let Some((other, _)) = schemas.iter().find(lacks) =>
-            {
-                bail!(
-                    "the column `{name}` is in `{}`, but not in `{other}`",
-                    witness.0
-                )
-            }
-            None => ty.clone().or_null(),
-        };
-        schema.push(Member::new(Arc::clone(name), ty));
-    }
-    schema.extend(
-        hints
-            .declared
-            .iter()
-            .filter(|member| !merged.contains_key(&member.name))
-            .cloned(),
-    );
-    Ok(schema)
-}
-
-/// Checks that a table can be read with the types that the script gives.
-fn check_declared(table: &Target, columns: &[Member], declared: &[Member]) -> Result<()> {
-    for Member { name, ty } in declared {
-        match columns.iter().find(|column| column.name == *name) {
-            Some(own) => {
-                let converted = convert_exactly(&Variable::new(own.ty.clone()).expr(), ty);
-                converted
-                    .map_err(|error| error.context(format_args!("column `{name}` of `{table}`")))?;
-            }
-            None if ty.is_nullable() => {}
-            None => bail!("`{table}` has no column `{name}`, and the type {ty} cannot be NULL"),
-        }
-    }
-    Ok(())
 }

@@ -24,6 +24,8 @@ pub struct Pragmas {
     pub warn_unnamed_columns: bool,
     pub warn_untyped_string_literals: bool,
     pub auto_commit: bool,
+    /// Whether WHERE is blind to the names that GROUP BY gives.
+    pub group_by_expr_after_where: bool,
 }
 
 impl Default for Pragmas {
@@ -47,6 +49,7 @@ impl Default for Pragmas {
             warn_unnamed_columns: false,
             warn_untyped_string_literals: false,
             auto_commit: false,
+            group_by_expr_after_where: false,
         }
     }
 }

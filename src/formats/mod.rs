@@ -26,7 +26,7 @@ use batches::Regrouper;
 pub use batches::{batch_bytes, copy};
 pub use chain::Chain;
 pub use compression::Compression;
-pub use location::{FileState, Location};
 pub use hints::{BlankRows, DateOrder, Escape, FileHints, Ragged};
+pub use location::{FileState, Location};
 pub use memory::{MemoryTable, PIECE_ROWS};
 pub use table::{Encoder, Findings, Inference, Job, Jobs, Note, Piece, ReadOptions, Table};

@@ -27,8 +27,8 @@ pub trait Table: Send + Sync {
 
     /// A number that stands for the contents of its file, and that no other contents ever have.
     fn identity(&self) -> Option<u128> {
-None
-}
+        None
+    }
 
     /// What the reader worked out, for a file that does not state its own types.
     fn findings(&self) -> Option<&Findings> {

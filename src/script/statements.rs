@@ -13,6 +13,9 @@ use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::types::{Type, Value};
 use crate::{Diagnostic, Result, Span, interrupt, with_stack};
 
+/// Actions that each call the last twice would otherwise never end.
+const MAX_STEPS: usize = 500_000;
+
 pub struct Runner<'a, 'b> {
     pub(super) checker: &'a mut Checker,
     pub(super) transaction: Transaction,
@@ -20,6 +23,8 @@ pub struct Runner<'a, 'b> {
     pub(super) temporary: Temporary,
     pub(super) epoch: Epoch,
     pub(super) trace: Trace,
+    /// How many actions and turns of loops have been run.
+    steps: usize,
     output: &'a mut Output<'b>,
 }
 
@@ -40,6 +45,7 @@ impl<'a, 'b> Runner<'a, 'b> {
             temporary,
             epoch: Epoch::default(),
             trace: Trace::default(),
+            steps: 0,
             output,
         }
     }
@@ -102,8 +108,8 @@ impl<'a, 'b> Runner<'a, 'b> {
             )
             .at(span)),
             StatementKind::Commit => self.barrier(),
-            StatementKind::Do(action) => self.action(action),
-            StatementKind::For(each) => self.each(each),
+            StatementKind::Do(action) => self.action(action).map_err(|error| error.at(span)),
+            StatementKind::For(each) => self.each(each).map_err(|error| error.at(span)),
             StatementKind::If {
                 condition,
                 then,
@@ -203,6 +209,10 @@ impl<'a, 'b> Runner<'a, 'b> {
     }
 
     fn action(&mut self, action: &ast::Action) -> Result<()> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            bail!("the script runs more than {MAX_STEPS} actions and turns of loops");
+        }
         match action {
             ast::Action::Block(statements) => {
                 let scope = self.checker.scope().clone();

@@ -184,7 +184,7 @@ impl<S: Syntax> Table for TextTable<S> {
 
     fn identity(&self) -> Option<u128> {
         self.document.source.identity()
-}
+    }
 
     fn findings(&self) -> Option<&Findings> {
         Some(&self.findings)

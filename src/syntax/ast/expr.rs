@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Aliased, Binding, Label, Name, Parameter, Query, SortKey, Span, TypeExpr};
+use super::{Aliased, Label, Name, Parameter, Query, SortKey, Span, Statement, TypeExpr};
 
 #[derive(Clone, Debug)]
 pub struct Expr {
@@ -207,11 +207,12 @@ pub enum Collection {
     Value(Box<Expr>),
 }
 
-/// `($x) -> (result)` or `($x) -> { bindings; RETURN result }`.
+/// `($x) -> (result)` or `($x) -> { statements; RETURN result }`.
 #[derive(Clone, Debug)]
 pub struct Lambda {
     pub parameters: Vec<Parameter>,
-    pub bindings: Vec<Binding>,
+    /// Only bindings and imports.
+    pub statements: Vec<Statement>,
     pub result: Expr,
 }
 

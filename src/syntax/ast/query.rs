@@ -18,12 +18,26 @@ pub enum QueryBody {
     Values(Vec<Vec<Expr>>),
     Process(Box<Process>),
     Reduce(Box<Reduce>),
+    Cogroup(Box<Cogroup>),
+    /// `WITH name AS (...), ... query`.
+    With {
+        tables: Vec<NamedQuery>,
+        query: Box<Query>,
+    },
     /// Two or more operands under one operator, applied left to right. Mixed operators nest.
     Combine {
         op: SetOp,
         quantifier: Quantifier,
         operands: Vec<Query>,
     },
+}
+
+/// `name [(columns)] AS (query)`.
+#[derive(Clone, Debug)]
+pub struct NamedQuery {
+    pub name: Name,
+    pub columns: Vec<Name>,
+    pub query: Query,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -280,6 +294,15 @@ pub struct Reduce {
     /// `USING ALL`.
     pub all: bool,
     pub using: Using,
+}
+
+/// `COMBINE input [PRESORT keys] WITH input [PRESORT keys] ON condition USING call`.
+#[derive(Clone, Debug)]
+pub struct Cogroup {
+    pub sides: [(Input, Vec<SortKey>); 2],
+    pub on: Expr,
+    /// Always an [`ExprKind::Call`](super::ExprKind::Call).
+    pub call: Expr,
 }
 
 /// `USING call [AS alias] [WHERE filter] [HAVING having]`.

@@ -18,6 +18,7 @@ pub enum StatementKind {
         query: Box<Query>,
         output: Output,
     },
+    /// Also MATERIALIZE, since a query that is used twice is run once anyway.
     Bind(Binding),
     /// `DECLARE $name AS ty [= default]`.
     Declare {

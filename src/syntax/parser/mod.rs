@@ -12,6 +12,7 @@ mod input;
 mod json;
 mod names;
 mod operand;
+mod process;
 mod query;
 mod select;
 mod statement;

@@ -14,8 +14,11 @@ use super::names::{
     variable_expr,
 };
 use super::query::{query, query_from, starts_query, starts_set_operator};
+use super::statement::statement;
 use super::types::{starts_composite_type, type_expr};
-use crate::syntax::ast::{Aliased, Binding, Expr, ExprKind, Label, Lambda, Literal, Query};
+use crate::syntax::ast::{
+    Aliased, Binding, Expr, ExprKind, Label, Lambda, Literal, Query, Statement,
+};
 use crate::syntax::{Diagnostic, Keyword as K, Result, Span, Symbol as S, TokenKind, literal};
 
 pub(super) fn operand(input: Tokens<'_>) -> Parsed<'_, Expr> {
@@ -196,7 +199,7 @@ pub(super) fn starts_lambda(input: Tokens<'_>) -> bool {
 fn lambda(input: Tokens<'_>) -> Parsed<'_, ExprKind> {
     let (rest, parameters) = parameters(input)?;
     let body = rest.expect(S::Arrow)?;
-    let (rest, (bindings, result)) = match body.eat(S::OpenBrace) {
+    let (rest, (statements, result)) = match body.eat(S::OpenBrace) {
         Some(block) => block.nested(lambda_block)?,
         None => in_parens(expr)
             .map(|result| (Vec::new(), result))
@@ -206,25 +209,25 @@ fn lambda(input: Tokens<'_>) -> Parsed<'_, ExprKind> {
         rest,
         ExprKind::Lambda(Arc::new(Lambda {
             parameters,
-            bindings,
+            statements,
             result,
         })),
     ))
 }
 
-/// `bindings RETURN result }`.
-fn lambda_block(input: Tokens<'_>) -> Parsed<'_, (Vec<Binding>, Expr)> {
-    let mut bindings = Vec::new();
+/// `statements RETURN result }`.
+fn lambda_block(input: Tokens<'_>) -> Parsed<'_, (Vec<Statement>, Expr)> {
+    let mut statements = Vec::new();
     let mut rest = past_semicolons(input);
-    while rest.is(TokenKind::Variable) {
-        let (after, next) = binding(rest)?;
-        bindings.push(next);
+    while rest.is(TokenKind::Variable) || rest.is(K::Import) {
+        let (after, next) = statement(rest)?;
+        statements.push(next);
         rest = past_semicolons(after.expect(S::Semicolon)?);
     }
     let (rest, result) = expr(rest.expect(K::Return)?)?;
     Ok((
         past_semicolons(rest).expect(S::CloseBrace)?,
-        (bindings, result),
+        (statements, result),
     ))
 }
 
@@ -267,7 +270,7 @@ fn expr_or_query(input: Tokens<'_>) -> Parsed<'_, Expr> {
     }
 }
 
-fn subquery(query: Query) -> Expr {
+pub(super) fn subquery(query: Query) -> Expr {
     Expr {
         span: query.span.clone(),
         kind: ExprKind::Subquery(Arc::new(query)),

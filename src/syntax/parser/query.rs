@@ -1,24 +1,27 @@
-//! Whole queries: set operators, ORDER BY and LIMIT, VALUES, PROCESS and REDUCE.
+//! Whole queries: set operators, ORDER BY and LIMIT, WITH and VALUES.
 
 use nom::Parser;
 use nom::combinator::opt;
 use nom::sequence::preceded;
 
 use super::combinators::{choice, clause, commas, commas_while, flag, in_parens, some_in_parens};
-use super::expr::{expr, past_modifier};
+use super::expr::{continues_expr, expr};
 use super::failure::Expected;
-use super::from::plain_input;
 use super::input::{Parsed, Tokens};
-use super::names::{alias, column_name, label};
+use super::names::{is_identifier, is_name, label, name};
+use super::process::{cogroup, process, reduce};
 use super::select::select;
 use crate::syntax::ast::{
-    ExprKind, Limit, OrderBy, Output, Process, Quantifier, Query, QueryBody, Reduce, SetOp,
-    SortKey, StatementKind, Using,
+    Limit, NamedQuery, OrderBy, Output, Quantifier, Query, QueryBody, SetOp, SortKey, StatementKind,
 };
-use crate::syntax::{Diagnostic, Keyword as K, Symbol as S};
+use crate::syntax::{Diagnostic, Keyword as K, Symbol as S, TokenKind};
 
 pub(super) fn query(input: Tokens<'_>) -> Parsed<'_, Query> {
     input.nested(|input| {
+        if input.is(K::With) {
+            let (rest, body) = with(input.advance())?;
+            return Ok((rest, bare(body, input, rest)));
+        }
         let (rest, first) = term(input)?;
         query_from(input, rest, first)
     })
@@ -72,11 +75,54 @@ pub(super) fn query_statement(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
 
 /// Whether a query without parentheses starts here.
 pub(super) fn starts_query(input: Tokens<'_>) -> bool {
+    let next = input.advance();
+    // The last three are also good names for a column.
     match input.keyword() {
         Some(K::Select | K::From | K::Process | K::Reduce) => true,
-        Some(K::Values) => input.advance().is(S::OpenParen),
+        Some(K::Values) => next.is(S::OpenParen),
+        Some(K::With) => is_identifier(next) && !continues_expr(next),
+        Some(K::Combine) => {
+            matches!(
+                next.peek(),
+                TokenKind::Variable | TokenKind::Symbol(S::OpenParen | S::At)
+            ) || (is_identifier(next) && !continues_expr(next))
+        }
         _ => false,
     }
+}
+
+/// Whether a WITH here names a subquery, and does not give a table's hints.
+pub(super) fn starts_named_query(input: Tokens<'_>) -> bool {
+    input.is(K::With)
+        && is_name(input.advance())
+        && input.skip(2).is(K::As)
+        && input.skip(3).is(S::OpenParen)
+}
+
+/// What follows WITH.
+fn with(input: Tokens<'_>) -> Parsed<'_, QueryBody> {
+    if input.is(K::Recursive) && is_identifier(input.advance()) {
+        return Err(input.refuse(Diagnostic::unsupported("WITH RECURSIVE")));
+    }
+    let table = |input| {
+        let (rest, table) = name(input)?;
+        let (rest, columns) = match rest.is(S::OpenParen) {
+            true => some_in_parens(name).parse(rest)?,
+            false => (rest, Vec::new()),
+        };
+        let (rest, query) = preceded(K::As, in_parens(query)).parse(rest)?;
+        Ok((
+            rest,
+            NamedQuery {
+                name: table,
+                columns,
+                query,
+            },
+        ))
+    };
+    (commas(table), query.map(Box::new))
+        .map(|(tables, query)| QueryBody::With { tables, query })
+        .parse(input)
 }
 
 pub(super) fn starts_set_operator(input: Tokens<'_>) -> bool {
@@ -132,7 +178,7 @@ fn chain<'a>(
     Ok((input, tree))
 }
 
-fn bare(body: QueryBody, start: Tokens<'_>, end: Tokens<'_>) -> Query {
+pub(super) fn bare(body: QueryBody, start: Tokens<'_>, end: Tokens<'_>) -> Query {
     Query {
         body,
         order_by: None,
@@ -148,12 +194,7 @@ fn term(input: Tokens<'_>) -> Parsed<'_, Query> {
         Some(K::Values) => values(input.advance()),
         Some(K::Process) => process(input.advance()),
         Some(K::Reduce) => reduce(input.advance()),
-        Some(K::With) => {
-            let error = Diagnostic::unsupported("WITH before a query");
-            return Err(
-                input.refuse(error.hint("name the subquery instead: `$name = SELECT ...;`"))
-            );
-        }
+        Some(K::Combine) => cogroup(input.advance()),
         _ if input.is(S::OpenParen) => return in_parens(query).parse(input),
         _ => {
             input.note(Expected::Unlisted(&[
@@ -241,54 +282,4 @@ fn values(input: Tokens<'_>) -> Parsed<'_, QueryBody> {
     commas_while(|rest| rest.is(S::OpenParen), row)
         .map(QueryBody::Values)
         .parse(input)
-}
-
-fn process(input: Tokens<'_>) -> Parsed<'_, QueryBody> {
-    let (rest, inputs) = commas(plain_input).parse(input)?;
-    let (rest, using) = clause(K::Using, using).parse(rest)?;
-    Ok((
-        rest,
-        QueryBody::Process(Box::new(Process { inputs, using })),
-    ))
-}
-
-fn reduce(input: Tokens<'_>) -> Parsed<'_, QueryBody> {
-    let (rest, inputs) = commas(plain_input).parse(input)?;
-    let (rest, presort) = clause(K::Presort, commas(sort_key))
-        .map(Option::unwrap_or_default)
-        .parse(rest)?;
-    let (rest, keys) =
-        commas_while(|rest| !rest.is(K::Using), column_name).parse(rest.expect(K::On)?)?;
-    let rest = rest.expect(K::Using)?;
-    let callee = past_modifier(rest, K::All);
-    let all = callee.position > rest.position;
-    let (rest, using) = using(callee)?;
-    Ok((
-        rest,
-        QueryBody::Reduce(Box::new(Reduce {
-            inputs,
-            presort,
-            keys,
-            all,
-            using,
-        })),
-    ))
-}
-
-fn using(input: Tokens<'_>) -> Parsed<'_, Using> {
-    let (rest, call) = expr(input)?;
-    if !matches!(call.kind, ExprKind::Call(_)) {
-        return rest.expected("a call, such as `$f(TableRow())`");
-    }
-    let (rest, (alias, filter, having)) =
-        (alias, clause(K::Where, expr), clause(K::Having, expr)).parse(rest)?;
-    Ok((
-        rest,
-        Using {
-            call,
-            alias,
-            filter,
-            having,
-        },
-    ))
 }

@@ -1,8 +1,7 @@
 //! One SELECT, from its list of items to its WINDOW clause.
 
 use nom::Parser;
-use nom::combinator::opt;
-use nom::sequence::{preceded, separated_pair};
+use nom::sequence::separated_pair;
 
 use super::call::window;
 use super::combinators::{clause, commas, commas_while, some_in_parens};
@@ -90,7 +89,8 @@ fn without(input: Tokens<'_>) -> Parsed<'_, Without> {
 
 /// What follows GROUP. COMPACT only advises a cluster, so it leaves no trace.
 fn group_by(input: Tokens<'_>) -> Parsed<'_, Vec<Grouping>> {
-    let (rest, groupings) = preceded((opt(K::Compact), K::By), commas(grouping)).parse(input)?;
+    let (rest, groupings) =
+        commas(grouping).parse(past_modifier(input.past(K::Compact).expect(K::By)?, K::All))?;
     if rest.is(K::With) {
         return Err(rest.refuse(Diagnostic::unsupported("GROUP BY ... WITH")));
     }

@@ -11,6 +11,7 @@ use super::failure::Expected;
 use super::input::{Parsed, Tokens};
 use super::names::{decode, identifier_expr, is_name, name, parameters, variable, variable_expr};
 use super::operand::{binding, constant, past_semicolons};
+use super::process::materialize;
 use super::query::query_statement;
 use super::table::cluster;
 use super::types::type_expr;
@@ -63,7 +64,7 @@ fn statements(input: Tokens<'_>, closer: TokenKind) -> Parsed<'_, Vec<Statement>
     Ok((rest, parsed))
 }
 
-fn statement(input: Tokens<'_>) -> Parsed<'_, Statement> {
+pub(super) fn statement(input: Tokens<'_>) -> Parsed<'_, Statement> {
     let (rest, kind) = input.nested(statement_kind)?;
     Ok((
         rest,
@@ -80,8 +81,16 @@ fn statement_kind(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
         TokenKind::Variable => binding.map(StatementKind::Bind).parse(input),
         TokenKind::Symbol(S::OpenParen)
         | TokenKind::Keyword(
-            K::Select | K::From | K::Process | K::Reduce | K::Values | K::Discard | K::With,
+            K::Select
+            | K::From
+            | K::Process
+            | K::Reduce
+            | K::Combine
+            | K::Values
+            | K::Discard
+            | K::With,
         ) => query_statement(input),
+        TokenKind::Keyword(K::Materialize) => materialize(next),
         TokenKind::Keyword(K::Insert) => insert(next),
         TokenKind::Keyword(K::Create) => create_table(input),
         TokenKind::Keyword(K::Drop) => drop_table(input),

@@ -6,7 +6,7 @@ use super::combinators::{any_in_parens, clause, in_parens, some_in_parens};
 use super::expr::{aliased, expr};
 use super::input::{Parsed, Tokens};
 use super::names::{is_name, label, name, opens_clause, tag, variable_expr};
-use super::query::query;
+use super::query::{query, starts_named_query};
 use super::types::{column_types, type_expr};
 use crate::syntax::ast::{
     Aliased, Cluster, Hint, HintValue, Label, Relation, TableArgument, TableName,
@@ -128,7 +128,7 @@ fn view(input: Tokens<'_>) -> Parsed<'_, Option<Name>> {
 
 /// `[WITH hint]` or `[WITH (hint, ...)]`.
 pub(super) fn hints(input: Tokens<'_>) -> Parsed<'_, Vec<Hint>> {
-    match input.eat(K::With) {
+    match input.eat(K::With).filter(|_| !starts_named_query(input)) {
         None => Ok((input, Vec::new())),
         Some(rest) if rest.is(S::OpenParen) => some_in_parens(hint).parse(rest),
         Some(rest) => hint.map(|hint| vec![hint]).parse(rest),
