@@ -186,19 +186,6 @@ impl Fields {
         Err(error.suggest(table, &self.tables))
     }
 
-    /// The columns of one input.
-    pub fn of_table(&self, table: &str) -> Result<Self> {
-        self.check_table(table)?;
-        let own = self
-            .list()
-            .iter()
-            .filter(|field| field.table.as_deref() == Some(table));
-        Ok(Self {
-            list: own.cloned().collect(),
-            ..Self::default()
-        })
-    }
-
     /// Adds a column of no table. Without a table's name before it, the name now means this one.
     pub fn shadow(&mut self, name: Arc<str>, value: Expr) {
         self.edit().push(Field {

@@ -96,8 +96,8 @@ impl Checker {
             }
             let target = self.target(&insert.table)?;
             if let Some(columns) = self.tables()?.columns(&target, &self.engine.cache)? {
-                let plan = self
-                    .conformed(&rows, &columns)
+                let plan = rows
+                    .conformed(&columns)
                     .map_err(|error| error.at(&hint.span))?;
                 rows = Relation::new(
                     plan,
@@ -127,20 +127,6 @@ impl Checker {
                 Diagnostic::invalid(format!("a value of {ty} cannot name a table")).at(key.span()),
             ),
         }
-    }
-
-    /// The rows with exactly a table's columns. They are matched by name, and surplus ones dropped.
-    pub fn conformed(&mut self, rows: &Relation, columns: &[Member]) -> Result<Plan> {
-        let known: HashSet<_> = columns.iter().map(|column| &column.name).collect();
-        for surplus in rows.names.iter().filter(|name| !known.contains(name)) {
-            let warning = Diagnostic::warning(format!(
-                "the table has no column `{surplus}`, so it is not written"
-            ))
-            .suggest(surplus, columns.iter().map(|column| &column.name))
-            .hint("WITH TRUNCATE replaces the columns with the rows");
-            self.warn(OTHER_WARNING, warning)?;
-        }
-        rows.converted(columns)
     }
 
     /// A column can hold NULL unless it says NOT NULL.
@@ -190,9 +176,17 @@ fn distinct_names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<A
 }
 
 impl Relation {
-    fn converted(&self, columns: &[Member]) -> Result<Plan> {
+    /// The rows with exactly a table's columns. They are matched by name, and no value is lost.
+    pub fn conformed(&self, columns: &[Member]) -> Result<Plan> {
         if self.columns() == columns {
             return Ok(self.plan.clone());
+        }
+        let known: HashSet<_> = columns.iter().map(|column| &column.name).collect();
+        if let Some(surplus) = self.names.iter().find(|name| !known.contains(name)) {
+            let error = Diagnostic::invalid(format!("the table has no column `{surplus}`"));
+            return Err(error
+                .suggest(surplus, columns.iter().map(|column| &column.name))
+                .hint("WITH TRUNCATE replaces the columns with the rows"));
         }
         let places: HashMap<_, usize> = self.names.iter().zip(0..).collect();
         let row = |value: &dyn Fn(usize) -> Expr| {

@@ -281,29 +281,6 @@ impl Checker {
         }
     }
 
-    /// `WeakField(column, ...)`, whose column need not exist.
-    pub(super) fn weak_field(&mut self, call: &ast::Call, span: &Span) -> Result<Term> {
-        let (mut call, mut table) = (call.clone(), None);
-        if let Some(first) = call.arguments.first_mut()
-            && let Some((owner, name)) = written_column(&first.expr)
-        {
-            table = owner.map(|owner| owner.text.clone());
-            let bytes = name.text.clone().into_bytes();
-            first.expr.kind = ExprKind::Literal(ast::Literal::String {
-                bytes,
-                suffix: Some(ast::StringSuffix::String),
-            });
-        }
-        let arguments = self.plain_arguments(&call, span)?;
-        let read = |checker: &mut Self| checker.call_builtin("WeakField", arguments);
-        match table.zip(self.current_row()) {
-            Some((table, row)) => {
-                self.on_input(&Rc::new(row.fields.of_table(&table)?), "WeakField", read)
-            }
-            None => read(self),
-        }
-    }
-
     pub(super) fn table_rows(&self) -> Result<Expr> {
         let rows = self.current_row().and_then(|row| row.all_rows.clone());
         rows.ok_or_else(|| {

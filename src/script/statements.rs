@@ -11,7 +11,7 @@ use crate::storage::Transaction;
 use crate::syntax::Kind;
 use crate::syntax::ast::{self, Statement, StatementKind};
 use crate::types::{Type, Value};
-use crate::{Diagnostic, Result, Span, interrupt, with_stack};
+use crate::{Diagnostic, Result, Span, bail, interrupt, with_stack};
 
 /// Actions that each call the last twice would otherwise never end.
 const MAX_STEPS: usize = 500_000;

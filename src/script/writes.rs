@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::epoch::{Draft, Sink};
 use super::partitions::Partitioning;
 use super::statements::Runner;
-use crate::check::{Checker, Insertion, Relation, Target};
+use crate::check::{Insertion, Relation, Target};
 use crate::formats::{MemoryTable, Table};
 use crate::storage::{IfExists, IfMissing, WriteMode, needs_barrier};
 use crate::syntax::ast;
@@ -89,30 +89,20 @@ impl Runner<'_, '_> {
         rows: &Relation,
         statement: &Span,
     ) -> Result<()> {
-        let conformed = |checker: &mut Checker, columns: &[Member]| {
-            checker
-                .conformed(rows, columns)
-                .map_err(cannot_write(&target))
-        };
+        let conformed = |columns: &[Member]| rows.conformed(columns).map_err(cannot_write(&target));
         let (plan, sink) = match &target {
             Target::Stored(path) => {
                 let write = self.transaction.plan_write(path, mode, &rows.columns())?;
                 write.mark_sorted_by(rows.sorted_by.clone());
-                (
-                    conformed(self.checker, write.columns())?,
-                    Sink::Table(write),
-                )
+                (conformed(write.columns())?, Sink::Table(write))
             }
             Target::Temporary(name) => {
                 let draft = self
                     .draft(name, mode, rows.columns())
                     .map_err(cannot_write(&target))?;
                 draft.has_writes = true;
-                let columns = draft.columns.clone();
-                (
-                    conformed(self.checker, &columns)?,
-                    Sink::Temporary(name.clone()),
-                )
+
+                (conformed(&draft.columns)?, Sink::Temporary(name.clone()))
             }
         };
         self.add(plan, sink, statement);

@@ -51,7 +51,7 @@ fn statements_span_lines_and_names_outlive_errors() {
         r#"{"n":42,"s":";\n"}"#,
     );
     terminal.answers("SELEC 1;\r", "<prompt>:1:1");
-    terminal.answers("$n = $nothing;\r", "error");
+    terminal.answers("$n = 41 + ;\r", "error");
     terminal.answers("SELECT $n AS n;\r", r#"{"n":40}"#);
     terminal.answers("help\r", "Ctrl-D");
     terminal.leave("exit\r");

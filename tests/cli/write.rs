@@ -38,7 +38,7 @@ fn rows_replace_the_table_with_or_without_a_schema() {
             .pipe(&["--format", format, "write", "t"], rows)
             .success();
         let output = sandbox.query("csv", script);
-        assert!(output.ends_with("\n2,,Optional<Int64>\n"), "{output}");
+        assert!(output.ends_with("\n2,,Int64?\n"), "{output}");
     }
 }
 
@@ -119,7 +119,7 @@ fn every_type_survives_each_yson_style() {
     let row = r#"<|
         numbers: (true, -1t, 18446744073709551615ul, 0.1f, -1.0 / 0.0),
         decimals: (Decimal("-1.5", 5, 2), Decimal("nan", 15, 2), Decimal("-inf", 35, 2)),
-        texts: ("\xFF\0;}", "é"u, Json("[1]"), Uuid("00112233-4455-6677-8899-aabbccddeeff")),
+        texts: ("\xFF\x00;}", "é"u, Json("[1]"), Uuid("00112233-4455-6677-8899-aabbccddeeff")),
         times: (Date("2020-01-02"), Timestamp64("1900-01-02T03:04:05.6Z"), Interval("-PT1S"),
             TzDatetime("2020-01-02T03:04:05,Asia/Tokyo")),
         optionals: [Just(Just(1)), Just(Nothing(Int32?)), NULL],

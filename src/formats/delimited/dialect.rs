@@ -9,7 +9,7 @@ use super::tidy::Tidier;
 use super::{Origin, Separator, is_bare};
 use crate::formats::names::distinct_names;
 use crate::formats::text::{Fault, Head, check_encoding};
-use crate::formats::{BlankRows, FileHints, Note, ReadOptions};
+use crate::formats::{BlankRows, Escape, FileHints, Note, ReadOptions};
 
 /// How much text the choice of a separator looks at beyond the first line.
 const EVIDENCE_BYTES: usize = 8 << 10;
@@ -77,9 +77,12 @@ impl Dialect {
         let candidates = stated
             .as_ref()
             .map_or(&SEPARATORS[..], std::slice::from_ref);
-        let evidence = evidence_in(&head.text[start..], line_break);
+        let mut evidence = evidence_in(&head.text[start..], line_break).to_vec();
+        if hints.escape == Some(Escape::Backslash) {
+            hide_escapes(&mut evidence);
+        }
         let mut title_lines = 0;
-        if let Some(layout) = layout::choose(evidence, delimiters, candidates, usual, titles) {
+        if let Some(layout) = layout::choose(&evidence, delimiters, candidates, usual, titles) {
             delimiters.separator = layout.separator;
             start += layout.header_start;
             if layout.header_start > 0 {
@@ -233,6 +236,17 @@ impl Dialect {
 fn evidence_in(text: &[u8], line_break: u8) -> &[u8] {
     let first_line = memchr::memchr(line_break, text).unwrap_or(text.len());
     &text[..text.len().min(first_line + EVIDENCE_BYTES)]
+}
+
+/// Keeps a quote or separator after a backslash from counting as one.
+fn hide_escapes(text: &mut [u8]) {
+    let mut bytes = text.iter_mut();
+    while let Some(escaped) = bytes
+        .find(|byte| **byte == b'\\')
+        .and_then(|_| bytes.next())
+    {
+        *escaped = b'_';
+    }
 }
 
 /// A lone carriage return ends the lines of files from old Macs.

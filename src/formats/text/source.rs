@@ -160,7 +160,10 @@ impl Source {
     }
 
     pub(super) fn identity(&self) -> Option<u128> {
-        self.location.identity(self.stamp)
+        match self.content {
+            Content::File { stamp, .. } => self.location.identity(stamp),
+            Content::Converted(_) => None,
+        }
     }
 
     pub(super) fn is_plain(&self) -> bool {

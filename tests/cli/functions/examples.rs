@@ -56,6 +56,7 @@ struct Runner {
 impl Runner {
     fn new(sandbox: &Sandbox) -> Self {
         let options = Options {
+            cache_dir: None,
             root: sandbox.root.clone(),
             config_dir: sandbox.config_dir(),
             params: Vec::new(),
