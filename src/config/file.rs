@@ -15,6 +15,8 @@ pub struct Config {
     /// The folder of each cluster name. When empty, every name means the root.
     pub clusters: BTreeMap<String, PathBuf>,
     cache_megabytes: Option<u64>,
+    /// The folders that hold copies of chunks.
+    pub replicas: Vec<PathBuf>,
 }
 
 const USUAL_CACHE_MEGABYTES: u64 = 4096;
@@ -42,7 +44,7 @@ impl Config {
             let error = Diagnostic::invalid("the cluster name `system` is reserved");
             return Err(error.context(&source.name));
         }
-        for folder in config.clusters.values_mut() {
+        for folder in config.clusters.values_mut().chain(&mut config.replicas) {
             *folder = match (folder.strip_prefix("~"), dirs::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => config_dir.join(&folder),

@@ -2,6 +2,7 @@
 
 mod file;
 pub mod folders;
+pub mod io;
 pub mod memory;
 mod pragmas;
 

@@ -9,7 +9,7 @@ use crate::columns::{Batch, Column, Layout, with_native};
 use crate::{Result, interrupt};
 
 const GROUP_ROWS: usize = 2 * PIECE_ROWS;
-const GROUP_BYTES: usize = 64 << 20;
+const GROUP_BYTES: usize = 32 << 20;
 
 /// About how much memory the rows take when they share it with no others.
 pub fn batch_bytes(batch: &Batch) -> usize {
@@ -27,23 +27,41 @@ fn column_bytes(column: &Column) -> usize {
 }
 
 /// Gathers rows into groups that are each read as one piece.
-#[derive(Default)]
-pub(super) struct Regrouper {
+pub struct Regrouper {
+    group_bytes: usize,
     parts: Vec<Batch>,
     rows: usize,
     bytes: usize,
 }
 
+impl Default for Regrouper {
+    fn default() -> Self {
+        Self::new(GROUP_BYTES)
+    }
+}
+
 impl Regrouper {
+    /// A group ends once its rows take `group_bytes` in memory.
+    pub fn new(group_bytes: usize) -> Self {
+        Self {
+            group_bytes,
+            parts: Vec::new(),
+            rows: 0,
+            bytes: 0,
+        }
+    }
+
     /// Adds rows, and gives the groups that they complete.
     pub fn push(&mut self, batch: &Batch) -> Vec<Vec<Batch>> {
         let (mut groups, mut start) = (Vec::new(), 0);
+        let row_bytes = (batch_bytes(batch) / batch.rows.max(1)).max(1);
         while start < batch.rows {
-            let mut rows = (batch.rows - start).min(GROUP_ROWS - self.rows);
+            let room = (self.group_bytes - self.bytes).div_ceil(row_bytes);
+            let mut rows = (batch.rows - start).min(GROUP_ROWS - self.rows).min(room);
             let (part, bytes) = loop {
                 let part = batch.slice(start, rows);
                 match batch_bytes(&part) {
-                    bytes if bytes <= GROUP_BYTES || rows == 1 => break (part, bytes),
+                    bytes if bytes <= 2 * self.group_bytes || rows == 1 => break (part, bytes),
                     _ => rows /= 2,
                 }
             };
@@ -60,7 +78,7 @@ impl Regrouper {
                 columns: part.columns.iter().map(compacted).collect(),
             });
             (start, self.rows, self.bytes) = (start + rows, self.rows + rows, self.bytes + bytes);
-            if self.rows == GROUP_ROWS || self.bytes >= GROUP_BYTES / 2 {
+            if self.rows == GROUP_ROWS || self.bytes >= self.group_bytes {
                 groups.extend(self.take());
             }
         }
@@ -69,7 +87,8 @@ impl Regrouper {
 
     /// The rows that wait, if there are any.
     pub fn take(&mut self) -> Option<Vec<Batch>> {
-        Some(std::mem::take(self).parts).filter(|parts| !parts.is_empty())
+        (self.rows, self.bytes) = (0, 0);
+        Some(std::mem::take(&mut self.parts)).filter(|parts| !parts.is_empty())
     }
 }
 

@@ -93,6 +93,10 @@ impl Location {
         (File::options().read(true).custom_flags(libc::O_NONBLOCK)).open(path)
     }
 
+    pub fn file(&self) -> Result<File> {
+        Ok(self.open()?.0)
+    }
+
     pub(super) fn open(&self) -> Result<(File, Stamp)> {
         let io_error = |error| Diagnostic::io(&self.path, error);
         let file = match &self.finder {

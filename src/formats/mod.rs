@@ -19,11 +19,11 @@ pub mod parquet;
 mod table;
 mod text;
 pub mod view;
+pub mod weight;
 mod xlsx;
 pub mod yson;
 
-use batches::Regrouper;
-pub use batches::{batch_bytes, copy};
+pub use batches::{Regrouper, batch_bytes, copy};
 pub use chain::Chain;
 pub use compression::Compression;
 pub use hints::{BlankRows, DateOrder, Escape, FileHints, Ragged};

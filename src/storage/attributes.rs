@@ -9,6 +9,7 @@ use super::disk;
 use super::manifest::Manifest;
 use super::place::Version;
 use super::snapshot::Found;
+use crate::columns::Direction;
 use crate::formats::{Inference, ReadOptions, Table};
 use crate::syntax::Kind;
 use crate::types::Member;
@@ -89,10 +90,13 @@ impl Attributes {
 
     /// The columns that the rows are known to ascend by, which may be none.
     pub fn sorted_by(&self) -> Result<Vec<String>> {
-        Ok(match self.table().and_then(|found| found.draft.as_ref()) {
-            Some(draft) => draft.sorted_by.clone(),
-            None => (self.manifest()?).map_or_else(Vec::new, |found| found.sorted_by.clone()),
-        })
+        let traits = match self.table().and_then(|found| found.draft.as_ref()) {
+            Some(draft) => Some(&draft.traits),
+            None => self.manifest()?.map(|found| &found.traits),
+        };
+        let keys = traits.into_iter().flat_map(|traits| &traits.sorted_by);
+        let ascending = keys.take_while(|key| key.direction == Direction::Ascending);
+        Ok(ascending.map(|key| key.name.clone()).collect())
     }
 
     /// The extension of a table that is a plain file, such as `csv.gz`.

@@ -1,27 +1,34 @@
 //! Publishes a transaction: checks it for conflicts, writes its journal, and applies that.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::chunks::StagedChunk;
 use super::draft::{Draft, Start};
 use super::journal::{Change, Journal, Step};
 use super::manifest::{self, MANIFEST_NAME, Manifest};
 use super::place::{Place, Version};
+use super::replicas::Update;
 use super::snapshot::Input;
 use super::staging::Staging;
 use super::store::Store;
 use super::{Snapshot, TablePath, disk};
 use crate::formats::file::{Format, Text};
-use crate::formats::parquet::Seal;
 use crate::formats::{Location, parallel};
 use crate::types::Member;
 use crate::{Diagnostic, Result, bail, interrupt};
 
+#[derive(Clone, Copy, Debug)]
+pub enum FolderChange {
+    Make,
+    Remove,
+}
+
 /// A draft with all of its rows on disk.
 enum Staged {
-    Chunks(Vec<(PathBuf, Seal)>),
+    Chunks(Vec<StagedChunk>),
     File(PathBuf, Format),
 }
 
@@ -34,9 +41,14 @@ struct Planner<'a> {
     ready: HashSet<PathBuf>,
     /// What must be durable before the commit is.
     unsynced: Vec<PathBuf>,
+    replicas: Vec<Update>,
 }
 
-pub fn publish(snapshot: &Snapshot, staging: &Staging) -> Result<Option<Diagnostic>> {
+pub fn publish(
+    snapshot: &Snapshot,
+    folders: &[(Place, FolderChange)],
+    staging: &Staging,
+) -> Result<Option<Diagnostic>> {
     let (store, folder) = (&staging.store, staging.folder()?);
     // Whatever takes long is done before other writers are locked out.
     let drafts: Vec<_> = snapshot.drafts.iter().filter_map(|(_, d)| d).collect();
@@ -61,6 +73,9 @@ pub fn publish(snapshot: &Snapshot, staging: &Staging) -> Result<Option<Diagnost
             Staged::File(file, format) => planner.write_file(draft, file, format)?,
         }
     }
+    for (place, change) in folders {
+        planner.change_folder(place, *change)?;
+    }
 
     let (journal, mut unsynced) = (Journal::new(planner.steps), planner.unsynced);
     unsynced.extend([journal.write(&folder)?, folder.clone()]);
@@ -71,9 +86,16 @@ pub fn publish(snapshot: &Snapshot, staging: &Staging) -> Result<Option<Diagnost
     interrupt::check()?;
     // This one rename is the commit.
     disk::rename(&folder, &store.commit(number))?;
-    Ok(journal.apply(store, number, &lock).err().map(|cause| {
+    if let Err(cause) = journal.apply(store, number, &lock) {
         let message = format!("the changes are committed, but not yet all in place: {cause}");
-        Diagnostic::warning(message).hint("yql reads them already, and its next run moves them")
+        let hint = "yql reads them already, and its next run moves them";
+        return Ok(Some(Diagnostic::warning(message).hint(hint)));
+    }
+    drop(lock);
+    let copied = planner.replicas.iter().map(Update::apply);
+    Ok(copied.fold(Ok(()), Result::and).err().map(|cause| {
+        let message = format!("the changes are committed, but a replica lacks them: {cause}");
+        Diagnostic::warning(message).hint("`yql merge` of a table into itself copies it again")
     }))
 }
 
@@ -83,8 +105,8 @@ fn stage(draft: &Draft) -> Result<Staged> {
         return Ok(Staged::File(draft.file(format)?, format));
     }
     let chunks = match draft.parts.is_empty() && draft.base().is_none() {
-        // An empty chunk shows other tools the columns.
-        true => (draft.staging.write_chunk(&draft.columns, [])).map(|chunk| vec![chunk]),
+        true if draft.columns.is_empty() => Ok(Vec::new()),
+        true => draft.staging.write_chunks(&draft.columns, []),
         false => draft.parts.to_chunks(&draft.staging),
     };
     let context = |e: Diagnostic| e.context(format_args!("cannot write `{}`", draft.name));
@@ -94,7 +116,7 @@ fn stage(draft: &Draft) -> Result<Staged> {
 impl Staged {
     fn files(&self) -> Vec<PathBuf> {
         match self {
-            Self::Chunks(chunks) => chunks.iter().map(|(path, _)| path.clone()).collect(),
+            Self::Chunks(chunks) => chunks.iter().map(|chunk| chunk.path.clone()).collect(),
             Self::File(path, _) => vec![path.clone()],
         }
     }
@@ -131,6 +153,39 @@ fn conflict(name: &TablePath, change: &str) -> Diagnostic {
     Diagnostic::invalid(message).hint("nothing was written; run the script again")
 }
 
+/// The manifest that a draft's chunks are to be added to, or nothing if the table stays as it is.
+fn next_manifest(draft: &Draft, latest: Option<&Manifest>) -> Result<Option<Manifest>> {
+    let mut manifest = Manifest::new(draft.columns.to_vec());
+    manifest.traits.clone_from(&draft.traits);
+    let Some(latest) = latest else {
+        return Ok(Some(manifest));
+    };
+    if matches!(draft.start, Start::Afresh) || latest.is_blank() {
+        manifest.attributes.clone_from(&latest.attributes);
+        manifest.replication_factor = latest.replication_factor;
+        return Ok(Some(manifest));
+    }
+    if draft.parts.is_empty() && !draft.edits.is_empty() {
+        return Ok(Some(latest.clone()));
+    }
+    if !same_columns(&latest.columns, &draft.columns) {
+        return Err(conflict(&draft.name, "given other columns"));
+    }
+    if draft.parts.is_empty() {
+        return Ok(None);
+    }
+    let mut manifest = Manifest {
+        traits: manifest.traits,
+        ..latest.clone()
+    };
+    if draft.base().and_then(Version::manifest) != Some(latest) {
+        manifest.traits.forget_order();
+        (manifest.traits.sparse).retain(|name| latest.traits.sparse.contains(name));
+    }
+    manifest.chunks.retain(|chunk| chunk.seal.rows > 0);
+    Ok(Some(manifest))
+}
+
 fn same_columns(a: &[Member], b: &[Member]) -> bool {
     a == b || HashSet::<&Member>::from_iter(a) == HashSet::from_iter(b)
 }
@@ -144,10 +199,11 @@ impl<'a> Planner<'a> {
             steps: Vec::new(),
             ready: HashSet::new(),
             unsynced: Vec::new(),
+            replicas: Vec::new(),
         })
     }
 
-    fn write_table(&mut self, draft: &Draft, chunks: Vec<(PathBuf, Seal)>) -> Result<()> {
+    fn write_table(&mut self, draft: &Draft, chunks: Vec<StagedChunk>) -> Result<()> {
         let place = &draft.place;
         let latest = place.latest_version()?;
         let latest = latest.as_ref().and_then(Version::manifest);
@@ -155,34 +211,52 @@ impl<'a> Planner<'a> {
         if latest.is_none() && is_occupied() {
             bail!("cannot write `{}`: it is a folder, not a table", draft.name);
         }
-        let mut manifest = Manifest::new(draft.columns.to_vec());
-        manifest.sorted_by.clone_from(&draft.sorted_by);
-        match (latest, &draft.start) {
-            (None, _) => {}
-            (Some(latest), Start::Afresh) => manifest.attributes.clone_from(&latest.attributes),
-            (Some(latest), _) if !same_columns(&latest.columns, &draft.columns) => {
-                return Err(conflict(&draft.name, "given other columns"));
-            }
-            (Some(_), _) if draft.parts.is_empty() => return Ok(()),
-            (Some(latest), _) => {
-                manifest = latest.clone();
-                manifest.sorted_by.clear();
-                manifest.chunks.retain(|chunk| chunk.seal.rows > 0);
-            }
-        }
+        let Some(mut manifest) = next_manifest(draft, latest)? else {
+            return Ok(());
+        };
+        draft.edits.iter().for_each(|edit| manifest.edit(edit));
         self.prepare_parents(place)?;
         self.prepare_folder(&place.path)?;
-        for (staged, seal) in chunks {
-            self.put(&staged, &place.path.join(&manifest.add_chunk(seal).file))?;
+        for StagedChunk {
+            path,
+            seal,
+            samples,
+        } in chunks
+        {
+            self.put(
+                &path,
+                &place.path.join(&manifest.add_chunk(seal, samples).file),
+            )?;
         }
         let staged = self.staging.new_file(Format::plain(Text::Json))?;
         disk::write(&staged, &manifest::to_json(&manifest)?)?;
         self.put(&staged, &place.main_file())?;
         self.unsynced.push(staged);
-        let kept: HashSet<_> = manifest.chunks.iter().map(|chunk| &chunk.file).collect();
-        let old = latest.into_iter().flat_map(|latest| &latest.chunks);
-        for chunk in old.filter(|chunk| !kept.contains(&chunk.file)) {
-            self.remove(&place.path.join(&chunk.file));
+        self.retire_chunks(place, latest, Some(manifest));
+        Ok(())
+    }
+
+    /// Removes the chunks that the table no longer has, and notes what its replicas must do.
+    fn retire_chunks(&mut self, place: &Place, old: Option<&Manifest>, manifest: Option<Manifest>) {
+        let files = |manifest: Option<&Manifest>| -> BTreeSet<_> {
+            let chunks = manifest.into_iter().flat_map(|manifest| &manifest.chunks);
+            chunks.map(|chunk| chunk.file.clone()).collect()
+        };
+        let retired = Vec::from_iter(&files(old) - &files(manifest.as_ref()));
+        (retired.iter()).for_each(|file| self.remove(&place.path.join(file)));
+        let place = place.clone();
+        self.replicas.push(Update {
+            place,
+            manifest,
+            retired,
+        });
+    }
+
+    fn change_folder(&mut self, place: &Place, change: FolderChange) -> Result<()> {
+        self.prepare_parents(place)?;
+        self.prepare_folder(&place.path)?;
+        if let FolderChange::Remove = change {
+            self.step(&place.path, Change::RemoveFolder);
         }
         Ok(())
     }
@@ -218,9 +292,7 @@ impl<'a> Planner<'a> {
         self.remove(&place.main_file());
         if let Some(manifest) = latest.manifest() {
             self.prepare_folder(&place.path)?;
-            for chunk in &manifest.chunks {
-                self.remove(&place.path.join(&chunk.file));
-            }
+            self.retire_chunks(place, Some(manifest), None);
             self.step(&place.path, Change::RemoveFolder);
         }
         Ok(())

@@ -39,6 +39,13 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
     })
 }
 
+/// Copies an open file to a name that is not taken.
+pub fn copy(mut from: &File, to: &Path) -> Result<()> {
+    step(to, || {
+        io::copy(&mut from, &mut File::create_new(to)?).map(drop)
+    })
+}
+
 pub fn remove_file(path: &Path) -> Result<()> {
     step(path, || fs::remove_file(path))
 }

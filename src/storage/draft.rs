@@ -10,7 +10,8 @@ use rpds::RedBlackTreeMapSync;
 
 use super::place::{Place, Version};
 use super::staging::{Parts, Staging};
-use super::{EntryKind, TablePath};
+use super::write::Queue;
+use super::{Edit, EntryKind, TablePath, Traits};
 use crate::Result;
 use crate::formats::file::{self, Format};
 use crate::formats::{Chain, Location, ReadOptions, Table};
@@ -25,7 +26,8 @@ pub struct Draft {
     pub place: Place,
     pub start: Start,
     pub columns: Arc<[Member]>,
-    pub sorted_by: Vec<String>,
+    pub traits: Traits,
+    pub edits: Vec<Edit>,
     pub parts: Parts,
     pub staging: Arc<Staging>,
     pub derived: Derived,
@@ -115,14 +117,16 @@ impl Draft {
         }
     }
 
-    pub fn with_parts(&self, parts: Parts, sorted_by: Vec<String>) -> Self {
+    /// The draft with an epoch's changes.
+    pub fn after(&self, queue: &Queue) -> Self {
         Self {
             name: self.name.clone(),
             place: self.place.clone(),
             start: self.start.clone(),
             columns: self.columns.clone(),
-            sorted_by,
-            parts,
+            traits: queue.traits.clone(),
+            edits: queue.edits.clone(),
+            parts: queue.parts.clone(),
             staging: self.staging.clone(),
             derived: Derived::default(),
         }

@@ -10,8 +10,9 @@ use parking_lot::Mutex;
 
 use super::history::{Difference, History, Upkeep};
 use super::manifest::MANIFEST_NAME;
+use super::replicas::Replicas;
 use super::store::Store;
-use super::{TablePath, disk};
+use super::{TablePath, Tree, disk};
 use crate::formats::Location;
 use crate::{Diagnostic, Result};
 
@@ -27,6 +28,7 @@ pub struct Folder {
     pub path: PathBuf,
     /// That of the nearest store. A folder outside the root may have none.
     history: Option<Arc<History>>,
+    pub replicas: Replicas,
     children: OnceLock<Result<Children>>,
     is_table: OnceLock<Result<bool>>,
 }
@@ -43,9 +45,9 @@ pub enum Child {
 }
 
 impl Folders {
-    pub fn begin(root: &Path) -> Result<Self> {
+    pub fn begin(Tree { root, replicas }: &Tree) -> Result<Self> {
         let history = Arc::new(History::begin(Store::of_root(root), Upkeep::Allowed)?);
-        let root = Folder::new(root.to_owned(), Some(history.clone()));
+        let root = Folder::new(root.to_owned(), Some(history.clone()), replicas);
         Ok(Self {
             known: Mutex::new([(root.path.clone(), root.clone())].into()),
             histories: Mutex::new(vec![history]),
@@ -76,7 +78,7 @@ impl Folders {
 
     fn find(&self, path: &Path) -> Result<Arc<Folder>> {
         let Some(parent) = path.parent() else {
-            return Ok(Folder::new(path.to_owned(), None));
+            return Ok(Folder::new(path.to_owned(), None, &self.root.replicas));
         };
         let parent = self.at(parent)?;
         let real = match path.file_name() {
@@ -93,7 +95,7 @@ impl Folders {
             Some(store) => Some(self.history_of(store)?),
             None => parent.history.clone(),
         };
-        Ok(Folder::new(real, history))
+        Ok(Folder::new(real, history, &self.root.replicas))
     }
 
     fn history_of(&self, store: Store) -> Result<Arc<History>> {
@@ -112,10 +114,11 @@ impl Folders {
 }
 
 impl Folder {
-    fn new(path: PathBuf, history: Option<Arc<History>>) -> Arc<Self> {
+    fn new(path: PathBuf, history: Option<Arc<History>>, replicas: &Replicas) -> Arc<Self> {
         Arc::new(Self {
             path,
             history,
+            replicas: replicas.clone(),
             children: OnceLock::new(),
             is_table: OnceLock::new(),
         })

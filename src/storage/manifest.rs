@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::disk;
+use super::{Edit, SchemaMode, Traits, disk};
 use crate::formats::file;
 use crate::formats::parquet::Seal;
 use crate::types::Member;
@@ -16,6 +16,7 @@ use crate::{Diagnostic, Result, bail};
 /// Readers of Parquet folders skip names that start with an underscore.
 pub const MANIFEST_NAME: &str = "_yql_table.json";
 pub const FORMAT_VERSION: u32 = 1;
+const USUAL_REPLICATION_FACTOR: u8 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -23,11 +24,13 @@ pub struct Manifest {
     /// Stays the same while the table is only appended to.
     pub id: String,
     pub columns: Vec<Member>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub sorted_by: Vec<String>,
-    /// What the user has attached to the table.
+    #[serde(flatten)]
+    pub traits: Traits,
+    /// What the user has attached to the table, in text YSON.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub attributes: BTreeMap<String, serde_json::Value>,
+    pub attributes: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replication_factor: Option<u8>,
     pub chunks: Vec<Chunk>,
 }
 
@@ -37,6 +40,8 @@ pub struct Chunk {
     pub file: String,
     #[serde(flatten)]
     pub seal: Seal,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<String>,
 }
 
 impl Manifest {
@@ -46,7 +51,8 @@ impl Manifest {
             version: FORMAT_VERSION,
             id: random_name(),
             columns,
-            sorted_by: Vec::new(),
+            traits: Traits::default(),
+            replication_factor: None,
             attributes: BTreeMap::new(),
             chunks: Vec::new(),
         }
@@ -56,7 +62,9 @@ impl Manifest {
         let Some(manifest) = read_json::<Self>(path)? else {
             return Ok(None);
         };
-        file::check_storable(&manifest.columns).map_err(|e| e.context(path.display()))?;
+        if !manifest.is_blank() {
+            file::check_storable(&manifest.columns).map_err(|e| e.context(path.display()))?;
+        }
         let is_chunk = |name: &str| is_plain_name(name) && name.ends_with(".parquet");
         if let Some(Chunk { file, .. }) = manifest.chunks.iter().find(|c| !is_chunk(&c.file)) {
             let path = path.display();
@@ -65,11 +73,35 @@ impl Manifest {
         Ok(Some(manifest))
     }
 
+    /// Whether the table has no columns, because it was made without a schema and has no rows.
+    pub fn is_blank(&self) -> bool {
+        let is_weak = self.traits.schema_mode == SchemaMode::Weak;
+        is_weak && self.columns.is_empty() && self.chunks.is_empty()
+    }
+
+    /// How many copies of each chunk are wanted, the table's own included.
+    pub fn replication_factor(&self) -> u8 {
+        self.replication_factor.unwrap_or(USUAL_REPLICATION_FACTOR)
+    }
+
+    pub fn edit(&mut self, edit: &Edit) {
+        match edit.clone() {
+            Edit::Attribute(name, Some(value)) => _ = self.attributes.insert(name, value),
+            Edit::Attribute(name, None) => _ = self.attributes.remove(&name),
+            Edit::ReplicationFactor(factor) => self.replication_factor = Some(factor),
+            Edit::Reset => (self.attributes, self.replication_factor) = Default::default(),
+        }
+    }
+
     /// Adds a chunk under a name that sorts after the others and that no chunk ever had.
-    pub fn add_chunk(&mut self, seal: Seal) -> &Chunk {
+    pub fn add_chunk(&mut self, seal: Seal, samples: Vec<String>) -> &Chunk {
         let index = self.chunks.len();
         let file = format!("part-{index:07}-{}.parquet", random_name());
-        self.chunks.push(Chunk { file, seal });
+        self.chunks.push(Chunk {
+            file,
+            seal,
+            samples,
+        });
         &self.chunks[index]
     }
 }

@@ -5,6 +5,7 @@
 //! a commit publishes them with a journal that any later process can finish applying.
 
 mod attributes;
+mod chunks;
 mod commit;
 mod disk;
 mod draft;
@@ -14,21 +15,30 @@ mod journal;
 mod manifest;
 mod path;
 mod place;
+mod replicas;
+mod samples;
 mod snapshot;
 mod staging;
 mod store;
+mod stored;
 #[cfg(test)]
 mod tests;
+mod traits;
 mod transaction;
 mod write;
 
 use std::path::{Path, PathBuf};
 
 pub use attributes::Attributes;
+pub use commit::FolderChange;
 pub use path::TablePath;
 pub use snapshot::{Entry, EntryKind, Snapshot};
+pub use stored::Stored;
+pub use traits::{Edit, SchemaMode, SortColumn, Traits};
 pub use transaction::{IfExists, IfMissing, Transaction, WriteMode, needs_barrier};
 pub use write::PlannedWrite;
+
+use replicas::Replicas;
 
 use crate::{Diagnostic, Result, bail};
 
@@ -36,6 +46,7 @@ use crate::{Diagnostic, Result, bail};
 #[derive(Clone, Debug)]
 pub struct Tree {
     root: PathBuf,
+    replicas: Replicas,
 }
 
 impl Tree {
@@ -45,7 +56,15 @@ impl Tree {
         if !canonical.is_dir() {
             bail!("the root `{}` is not a folder", root.display());
         }
-        Ok(Self { root: canonical })
+        let (root, replicas) = (canonical, Replicas::default());
+        Ok(Self { root, replicas })
+    }
+
+    /// Keeps copies of chunks in these folders.
+    #[must_use]
+    pub fn with_replicas(self, folders: &[PathBuf]) -> Self {
+        let replicas = Replicas(folders.into());
+        Self { replicas, ..self }
     }
 
     /// The root, as an absolute path without symbolic links.
@@ -55,6 +74,6 @@ impl Tree {
 
     /// Starts a transaction, which reads the tree as it is now.
     pub fn begin(&self) -> Result<Transaction> {
-        Transaction::begin(&self.root)
+        Transaction::begin(self)
     }
 }

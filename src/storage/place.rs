@@ -9,7 +9,7 @@ use super::disk;
 use super::folder::Folder;
 use super::manifest::{MANIFEST_NAME, Manifest};
 use crate::formats::file::{self, Format};
-use crate::formats::{Chain, Location, ReadOptions, Table, parquet};
+use crate::formats::{Chain, Location, ReadOptions, Table};
 use crate::{Diagnostic, Result};
 
 /// A table's folder or file, which need not exist.
@@ -78,11 +78,10 @@ impl Place {
 
     pub fn chunks(&self, manifest: &Manifest) -> Vec<Arc<dyn Table>> {
         let columns: Arc<[_]> = manifest.columns.as_slice().into();
-        let chunks = manifest.chunks.iter().map(|chunk| {
-            let location = self.parent.location(self.path.join(&chunk.file));
-            parquet::open_sealed(location, columns.clone(), chunk.seal.clone())
-        });
-        chunks.collect()
+        let chunks = manifest.chunks.iter();
+        chunks
+            .map(|chunk| self.open_chunk(chunk, &columns))
+            .collect()
     }
 
     fn identify(&self, main_file: &Path) -> Result<Option<Version>> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::draft::{Draft, Drafts};
 use super::folder::{Child, Folder, Folders};
 use super::place::{Place, Version};
-use super::{Attributes, TablePath};
+use super::{Attributes, TablePath, Tree, disk};
 use crate::formats::file::Format;
 use crate::formats::{ReadOptions, Table};
 use crate::{Diagnostic, Result};
@@ -61,9 +61,9 @@ pub(super) struct Found {
 }
 
 impl Snapshot {
-    pub(super) fn begin(root: &Path) -> Result<Self> {
+    pub(super) fn begin(tree: &Tree) -> Result<Self> {
         let shared = Arc::new(Shared {
-            folders: Folders::begin(root)?,
+            folders: Folders::begin(tree)?,
             inputs: Mutex::default(),
             opened: Mutex::default(),
         });
@@ -95,6 +95,34 @@ impl Snapshot {
     /// Whether there is a table by this name.
     pub fn exists(&self, path: &TablePath) -> Result<bool> {
         Ok(!self.candidates(path)?.is_empty())
+    }
+
+    /// What the name leads to, if anything. A table goes before a folder of the same name.
+    pub fn kind(&self, path: &TablePath) -> Result<Option<EntryKind>> {
+        if self.exists(path)? {
+            return Ok(Some(EntryKind::Table));
+        }
+        let place = self.shared.folders.root.path.join(path.as_str());
+        let found = disk::unless_absent(&place, fs::metadata(&place))?;
+        Ok(found.map(|found| match found.is_dir() {
+            true => EntryKind::Folder,
+            false => EntryKind::File,
+        }))
+    }
+
+    /// The tables and folders in a folder, with each table's extension spelled out, and the names
+    /// of whatever else is there: other files, hidden ones and links.
+    pub fn contents(&self, path: &TablePath) -> Result<Vec<Entry>> {
+        let folder = self.shared.folders.named(path)?;
+        let entry = |(name, &child): (&String, _)| {
+            let kind = match name.starts_with('.') || child == Child::Link {
+                true => EntryKind::File,
+                false => self.classify(&folder, name, child)?,
+            };
+            let name = name.clone();
+            Ok(Entry { name, kind })
+        };
+        folder.children()?.iter().map(entry).collect()
     }
 
     /// What a folder holds, sorted by name, without hidden files. A table holds nothing.

@@ -7,13 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
+use super::chunks::{ChunkWriter, StagedChunk};
 use super::disk;
 use super::manifest::random_name;
 use super::store::Store;
 use crate::Result;
 use crate::columns::Batch;
+use crate::config::io::TableWriter;
 use crate::formats::file::Format;
-use crate::formats::parquet::{self, Seal};
+use crate::formats::parquet;
 use crate::formats::{Location, MemoryTable, Table, batch_bytes};
 use crate::types::Member;
 
@@ -41,7 +43,7 @@ pub struct Part {
 pub enum Body {
     /// Rows in memory, and their size.
     Rows(Batch, usize),
-    Chunk(PathBuf, Seal),
+    Chunk(StagedChunk),
     /// The start of a plain file, already in its format.
     File(PathBuf),
 }
@@ -90,15 +92,15 @@ impl Staging {
         }
     }
 
-    pub fn write_chunk<'a>(
+    /// Writes rows with the usual settings.
+    pub fn write_chunks<'a>(
         &self,
         columns: &Arc<[Member]>,
         batches: impl IntoIterator<Item = &'a Batch>,
-    ) -> Result<(PathBuf, Seal)> {
-        let path = self.new_file(Format::Parquet)?;
-        let mut writer = parquet::Writer::create(&path, columns)?;
-        (batches.into_iter()).try_for_each(|batch| writer.push(batch))?;
-        Ok((path, writer.seal()?))
+    ) -> Result<Vec<StagedChunk>> {
+        let mut writer = ChunkWriter::new(columns, &TableWriter::default());
+        (batches.into_iter()).try_for_each(|batch| writer.push(batch, self))?;
+        writer.finish(self)
     }
 }
 
@@ -107,6 +109,14 @@ impl Part {
         let bytes = batch_bytes(&batch);
         let body = Body::Rows(batch, bytes);
         Self { columns, body }
+    }
+
+    pub fn chunks(columns: &Arc<[Member]>, chunks: Vec<StagedChunk>) -> Vec<Self> {
+        let part = |chunk| Self {
+            columns: columns.clone(),
+            body: Body::Chunk(chunk),
+        };
+        chunks.into_iter().map(part).collect()
     }
 
     fn batch(&self) -> Option<&Batch> {
@@ -125,7 +135,7 @@ impl Parts {
     pub fn bytes(&self) -> u64 {
         let bytes = self.0.iter().map(|part| match &part.body {
             Body::Rows(_, bytes) => *bytes as u64,
-            Body::Chunk(_, seal) => seal.bytes,
+            Body::Chunk(chunk) => chunk.seal.bytes,
             Body::File(path) => path.metadata().map_or(0, |facts| facts.len()),
         });
         bytes.sum()
@@ -148,14 +158,14 @@ impl Parts {
             batch = Batch::concat(&[earlier.clone(), batch]);
             self.0.pop();
         }
-        let body = if bytes > SMALL_BYTES || (is_crowded && bytes > SMALL_BYTES >> 10) {
+        if bytes > SMALL_BYTES || (is_crowded && bytes > SMALL_BYTES >> 10) {
             staging.waiting_bytes.fetch_sub(bytes, Ordering::Relaxed);
-            let (path, seal) = staging.write_chunk(&columns, [&batch])?;
-            Body::Chunk(path, seal)
+            let chunks = staging.write_chunks(&columns, [&batch])?;
+            self.0.extend(Part::chunks(&columns, chunks));
         } else {
-            Body::Rows(batch, bytes)
-        };
-        self.0.push(Part { columns, body });
+            let body = Body::Rows(batch, bytes);
+            self.0.push(Part { columns, body });
+        }
         Ok(())
     }
 
@@ -174,7 +184,7 @@ impl Parts {
                 let table = MemoryTable::new(columns.to_vec(), [batch.clone()]);
                 Some(Arc::new(table) as Arc<dyn Table>)
             }
-            Body::Chunk(path, seal) => {
+            Body::Chunk(StagedChunk { path, seal, .. }) => {
                 let location = Location::new(path.clone());
                 Some(parquet::open_sealed(
                     location,
@@ -188,12 +198,12 @@ impl Parts {
     }
 
     /// The rows as chunks, with one more chunk written for each run of rows in memory.
-    pub fn to_chunks(&self, staging: &Staging) -> Result<Vec<(PathBuf, Seal)>> {
+    pub fn to_chunks(&self, staging: &Staging) -> Result<Vec<StagedChunk>> {
         let runs = (self.0).chunk_by(|a, b| a.batch().is_some() && b.batch().is_some());
         let chunks = runs.map(|run| match &run[0].body {
-            Body::Chunk(path, seal) => Ok((path.clone(), seal.clone())),
-            _ => staging.write_chunk(&run[0].columns, run.iter().filter_map(Part::batch)),
+            Body::Chunk(chunk) => Ok(vec![chunk.clone()]),
+            _ => staging.write_chunks(&run[0].columns, run.iter().filter_map(Part::batch)),
         });
-        chunks.collect()
+        Ok(chunks.collect::<Result<Vec<_>>>()?.concat())
     }
 }

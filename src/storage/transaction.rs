@@ -1,19 +1,21 @@
 //! A script's writes and drops: which are allowed, and when they become visible.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::commit::FolderChange;
 use super::draft::{Derived, Draft, Start};
 use super::manifest::MANIFEST_NAME;
 use super::place::{Place, Version};
 use super::snapshot::Found;
-use super::staging::{Parts, Staging};
+use super::staging::{Body, Part, Parts, Staging};
 use super::store::STORE_NAME;
 use super::write::Queue;
-use super::{PlannedWrite, Snapshot, TablePath, commit};
+use super::{Edit, PlannedWrite, Snapshot, TablePath, Traits, Tree, commit, disk};
+use crate::config::io::TableWriter;
 use crate::formats::file::{self, Format};
 use crate::types::Member;
 use crate::{Diagnostic, Result, bail};
@@ -26,6 +28,7 @@ pub struct Transaction {
     planned: Snapshot,
     /// The tables that this epoch changes, with no queue for one that it drops.
     epoch: HashMap<PathBuf, Option<Arc<Mutex<Queue>>>>,
+    folders: Vec<(Place, FolderChange)>,
     staging: Option<Arc<Staging>>,
 }
 
@@ -48,12 +51,13 @@ pub enum IfExists {
 }
 
 impl Transaction {
-    pub(super) fn begin(root: &Path) -> Result<Self> {
-        let visible = Snapshot::begin(root)?;
+    pub(super) fn begin(tree: &Tree) -> Result<Self> {
+        let visible = Snapshot::begin(tree)?;
         Ok(Self {
             planned: visible.clone(),
             visible,
             epoch: HashMap::new(),
+            folders: Vec::new(),
             staging: None,
         })
     }
@@ -72,6 +76,7 @@ impl Transaction {
     ) -> Result<PlannedWrite> {
         let context = |e: Diagnostic| e.context(format_args!("cannot write `{path}`"));
         let (draft, queue) = self.prepare(path, mode, columns).map_err(context)?;
+        check_has_columns(&draft).map_err(context)?;
         let mut state = queue.lock();
         let columns = match draft.place.format {
             Some(format) => format.columns_to_append(&draft.columns, columns),
@@ -79,7 +84,7 @@ impl Transaction {
         };
         let columns = columns.map_err(context)?.into();
         let is_first = state.planned == 0 && !state.has_earlier_rows;
-        state.sorted_by.clear();
+        state.traits.forget_order();
         state.planned += 1;
         Ok(PlannedWrite {
             name: path.clone(),
@@ -91,6 +96,8 @@ impl Transaction {
             staging: draft.staging.clone(),
             queue: queue.clone(),
             turn: state.planned - 1,
+            settings: TableWriter::default(),
+            is_chunked: draft.place.format.is_none(),
         })
     }
 
@@ -107,11 +114,68 @@ impl Transaction {
             (false, _) => {}
         }
         let prepared = self.prepare(path, WriteMode::Append, columns);
-        let (draft, _) = prepared.map_err(|e| e.context(format_args!("cannot create `{path}`")))?;
+        let prepared = prepared.and_then(|(draft, _)| check_has_columns(&draft).map(|()| draft));
+        let draft = prepared.map_err(|e| e.context(format_args!("cannot create `{path}`")))?;
         if if_exists == IfExists::Fail {
             self.planned.shared.depend_on(path, &draft.place, None);
         }
         Ok(true)
+    }
+
+    /// Makes the table one without columns and rows, which the next write gives both.
+    pub fn write_blank(&mut self, path: &TablePath) -> Result<()> {
+        let context = |e: Diagnostic| e.context(format_args!("cannot write `{path}`"));
+        let (draft, queue) = (self.prepare(path, WriteMode::Truncate, &[])).map_err(context)?;
+        queue.lock().traits = Traits::weak();
+        (draft.place.format).map_or(Ok(()), |_| check_has_columns(&draft).map_err(context))
+    }
+
+    /// Changes an attribute of a table that exists, or that this epoch writes.
+    pub fn edit(&mut self, path: &TablePath, edit: Edit) -> Result<()> {
+        let context = |e: Diagnostic| e.context(format_args!("cannot change `{path}`"));
+        let found = self.planned.require(path)?;
+        if found.place.format.is_some() {
+            return Err(context(Diagnostic::invalid(
+                "a plain file keeps no attributes",
+            )));
+        }
+        if found.draft.is_none() {
+            (self.planned.shared).depend_on(path, &found.place, found.place.version()?);
+        }
+        let (_, queue) = (self.prepare(path, WriteMode::Append, &[])).map_err(context)?;
+        queue.lock().edits.push(edit);
+        Ok(())
+    }
+
+    /// Replaces `to` with a plain file's bytes. Its name must end in that file's extension.
+    pub fn copy_file(&mut self, from: &TablePath, to: &TablePath) -> Result<()> {
+        let context = |e: Diagnostic| e.context(format_args!("cannot write `{to}`"));
+        let source = self.visible.require(from)?.place;
+        (self.visible.shared).depend_on(from, &source, source.version()?);
+        let (draft, queue) = (self.prepare(to, WriteMode::Truncate, &[])).map_err(context)?;
+        let Some(format) = source
+            .format
+            .filter(|_| source.format == draft.place.format)
+        else {
+            return Err(context(Diagnostic::invalid("it is another kind of table")));
+        };
+        let (path, columns) = (draft.staging.new_file(format)?, draft.columns.clone());
+        disk::copy(&source.location().file()?, &path).map_err(context)?;
+        let body = Body::File(path);
+        (queue.lock().parts).push(Part { columns, body }, &draft.staging)
+    }
+
+    /// Makes a folder, or removes one that the transaction leaves empty. Only the commit shows it.
+    pub fn change_folder(&mut self, path: &TablePath, change: FolderChange) -> Result<()> {
+        let context = |e: Diagnostic| e.context(format_args!("cannot change `{path}`"));
+        if matches!(path.name(), "" | "..") {
+            return Err(context(Diagnostic::invalid("it is not below the root")));
+        }
+        let parent = self.planned.shared.folders.named(&path.parent())?;
+        let place = Place::new(&parent, path.name(), None);
+        self.staging_for(&place).map_err(context)?;
+        self.folders.push((place, change));
+        Ok(())
     }
 
     pub fn drop_table(&mut self, path: &TablePath, if_missing: IfMissing) -> Result<()> {
@@ -141,7 +205,7 @@ impl Transaction {
                 let name = &draft.name;
                 return Err(Diagnostic::bug(format!("a write to `{name}` never ended")));
             }
-            let draft = draft.with_parts(queue.parts.clone(), queue.sorted_by.clone());
+            let draft = draft.after(&queue);
             self.planned
                 .drafts
                 .set(&draft.place.clone(), Some(draft.into()));
@@ -156,7 +220,7 @@ impl Transaction {
     pub fn commit(mut self) -> Result<Option<Diagnostic>> {
         self.barrier()?;
         match &self.staging {
-            Some(staging) => commit::publish(&self.visible, staging),
+            Some(staging) => commit::publish(&self.visible, &self.folders, staging),
             None => Ok(None),
         }
     }
@@ -186,7 +250,8 @@ impl Transaction {
         };
         let queue = Arc::new(Mutex::new(Queue {
             parts: draft.parts.clone(),
-            sorted_by: Vec::new(),
+            traits: draft.traits.clone(),
+            edits: draft.edits.clone(),
             has_earlier_rows: draft.base().is_some() || !draft.parts.is_empty(),
             planned: 0,
             landed: 0,
@@ -218,14 +283,20 @@ impl Transaction {
         } else {
             &existing
         };
-        file::check_storable(columns)?;
-
+        if !columns.is_empty() {
+            file::check_storable(columns)?;
+        }
+        let traits = match &start {
+            Start::After(Some(Version::Chunks(manifest))) => manifest.traits.clone(),
+            _ => Traits::default(),
+        };
         let draft = Arc::new(Draft {
             name: path.clone(),
             place,
             start,
             columns: columns.into(),
-            sorted_by: Vec::new(),
+            traits,
+            edits: Vec::new(),
             parts: Parts::default(),
             staging,
             derived: Derived::default(),
@@ -293,6 +364,14 @@ impl Drop for Transaction {
         if let Some(staging) = &self.staging {
             staging.end();
         }
+    }
+}
+
+/// Only a blank table and a copied file can do without.
+fn check_has_columns(draft: &Draft) -> Result<()> {
+    match draft.columns.is_empty() {
+        true => file::check_storable(&draft.columns),
+        false => Ok(()),
     }
 }
 

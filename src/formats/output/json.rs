@@ -1,6 +1,5 @@
 //! Plain JSON: one object a row, alone on a line or inside an array.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::Notation;
 use crate::formats::display::write_scalar;
 use crate::formats::view::{Cell, Field, View, write_separated};
-use crate::formats::yson::{self, Parser, Token};
+use crate::formats::yson::{self, NextKey, Parser, Token};
 use crate::types::{Member, decimal, text};
 
 pub struct Lines {
@@ -205,8 +204,6 @@ pub enum Place {
 
 /// Writes a YSON scalar that is not `#`.
 pub type WriteYsonScalar = fn(&Cell<'_>, Place, &mut Vec<u8>);
-
-type NextKey<'a> = fn(&mut Parser<'a>) -> Result<Option<Cow<'a, [u8]>>, yson::Error>;
 
 fn write_yson_scalar(scalar: &Cell<'_>, place: Place, out: &mut Vec<u8>) {
     if place == Place::AfterAttributes {

@@ -83,6 +83,28 @@ impl Footer {
         &self.metadata.row_groups[group].parquet_columns()[self.leaves[field].clone()]
     }
 
+    /// Checks every column chunk against its checksum.
+    pub fn verify(&self, contents: &Contents) -> Result<()> {
+        let groups = self.metadata.row_groups.iter();
+        let mut chunks = groups.flat_map(|group| group.parquet_columns()).enumerate();
+        chunks.try_for_each(|(number, chunk)| self.checked_bytes(contents, number, chunk).map(drop))
+    }
+
+    fn checked_bytes(
+        &self,
+        contents: &Contents,
+        number: usize,
+        chunk: &ColumnChunkMetadata,
+    ) -> Result<Buffer<u8>> {
+        let bytes = contents.read(byte_range(chunk))?;
+        match &self.checksums {
+            Some(all) if all.get(number) != Some(&checksum(&bytes)) => {
+                Err(damaged("its values do not match their checksum"))
+            }
+            _ => Ok(bytes),
+        }
+    }
+
     /// Decodes the rows of a field that pass the filter.
     pub fn decode(
         &self,
@@ -99,12 +121,7 @@ impl Footer {
         let first = group * self.metadata.schema().columns().len() + self.leaves[field].start;
         let (mut pages, mut types) = (Vec::new(), Vec::new());
         for (number, chunk) in (first..).zip(self.chunks(group, field)) {
-            let bytes = contents.read(byte_range(chunk))?;
-            if (self.checksums.as_ref())
-                .is_some_and(|all| all.get(number) != Some(&checksum(&bytes)))
-            {
-                return Err(damaged("its values do not match their checksum"));
-            }
+            let bytes = self.checked_bytes(contents, number, chunk)?;
             let reader = PageReader::new(Cursor::new(bytes), chunk, Vec::new(), i32::MAX as usize);
             pages.push(BasicDecompressor::new(reader, Vec::new()));
             let mut leaf = chunk.descriptor().descriptor.primitive_type.clone();

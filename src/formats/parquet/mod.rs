@@ -8,7 +8,7 @@ mod thrift;
 mod writer;
 
 use serde::{Deserialize, Serialize};
-pub use table::{open, open_sealed};
+pub use table::{open, open_sealed, verify};
 pub use writer::Writer;
 
 const MAGIC: &[u8] = b"PAR1";

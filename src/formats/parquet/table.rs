@@ -79,6 +79,14 @@ pub fn open_sealed(location: Location, columns: Arc<[Member]>, seal: Seal) -> Ar
     Arc::new(ParquetTable { location, origin })
 }
 
+/// Reads all of a chunk, and checks it against its seal.
+pub fn verify(location: &Location, seal: &Seal) -> Result<()> {
+    let (file, stamp) = location.open()?;
+    let contents = Contents::Open(file, stamp.size);
+    let verified = Footer::read(&contents, Some(seal)).and_then(|footer| footer.verify(&contents));
+    verified.map_err(|error| error.context(location.path().display()))
+}
+
 impl Table for ParquetTable {
     fn columns(&self) -> &[Member] {
         match &self.origin {

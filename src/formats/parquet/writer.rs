@@ -29,11 +29,16 @@ use crate::{Diagnostic, Result, interrupt};
 /// Fewer rows than this are not worth starting threads for.
 const PARALLEL_ROWS: usize = 1 << 13;
 
+/// About what a file takes without rows, and what each page adds in headers and in the footer.
+const FRAME_BYTES: u64 = 256;
+const PAGE_BYTES: u64 = 96;
+
 pub struct Writer {
     file: FileWriter<BufWriter<Watched>>,
     failure: Arc<Mutex<Option<io::Error>>>,
     columns: Vec<Target>,
     groups: Regrouper,
+    bytes: u64,
 }
 
 struct Target {
@@ -82,6 +87,7 @@ impl Writer {
             failure,
             columns: targets,
             groups: Regrouper::default(),
+            bytes: FRAME_BYTES,
         })
     }
 
@@ -129,7 +135,13 @@ impl Writer {
         })
     }
 
-    fn write_group(&mut self, parts: &[Batch]) -> Result<()> {
+    /// About how large the file would be if it ended here.
+    pub fn bytes_so_far(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Writes the rows as one row group. No rows from `push` may be waiting.
+    pub fn write_group(&mut self, parts: &[Batch]) -> Result<()> {
         interrupt::check()?;
         let rows: usize = parts.iter().map(|part| part.rows).sum();
         let encode = |&(index, target): &(usize, &Target)| {
@@ -146,6 +158,13 @@ impl Writer {
         };
         for (target, (_, is_text)) in self.columns.iter_mut().zip(&encoded) {
             target.is_text &= is_text;
+        }
+        for page in encoded.iter().flat_map(|(chunks, _)| chunks).flatten() {
+            self.bytes += PAGE_BYTES
+                + match page {
+                    CompressedPage::Data(page) => page.compressed_size(),
+                    CompressedPage::Dict(page) => page.buffer.len(),
+                } as u64;
         }
         let chunks = encoded.iter().flat_map(|(chunks, _)| chunks).map(|pages| {
             let pages =

@@ -36,6 +36,10 @@ pub fn parse(text: &[u8], precision: u8, scale: u8) -> Option<i128> {
     (decimal::is_finite(value) || !text.iter().any(u8::is_ascii_digit)).then_some(value)
 }
 
+pub fn bytes(precision: u8) -> usize {
+    width(precision).0
+}
+
 /// The number of bytes for a precision, and the largest integer that they hold.
 fn width(precision: u8) -> (usize, i128) {
     match precision {

@@ -50,6 +50,16 @@ pub struct Record {
     rows: usize,
 }
 
+/// Makes a column of texts that each hold one value of the type.
+pub fn read_values<'a>(ty: &Type, values: impl IntoIterator<Item = &'a [u8]>) -> Parsed<Column> {
+    let mut builder = Builder::new(ty);
+    for mut parser in values.into_iter().map(Parser::new) {
+        builder.read(&mut parser)?;
+        parser.finish()?;
+    }
+    builder.finish()
+}
+
 impl Record {
     pub fn new(members: &[Member], wanted: impl IntoIterator<Item = usize>) -> Self {
         let mut builders: Vec<_> = members.iter().map(|_| None).collect();

@@ -3,6 +3,8 @@
 mod decimal;
 mod decode;
 mod encode;
+mod node;
+mod options;
 mod parser;
 mod shape;
 mod table;
@@ -10,8 +12,13 @@ mod table;
 mod tests;
 mod writer;
 
+pub(super) use decimal::bytes as decimal_bytes;
+pub use decode::read_values;
 pub(super) use encode::Rows;
-pub use parser::{Error, Parser, Token};
+pub use encode::{Modes, to_nodes};
+pub use node::{Map, Node};
+pub use options::Options;
+pub use parser::{Error, NextKey, Parser, Token};
 pub use table::{open, stream};
 pub use writer::{Style, Writer};
 

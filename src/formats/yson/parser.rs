@@ -67,6 +67,9 @@ impl From<Error> for Diagnostic {
     }
 }
 
+/// [`Parser::next_key`] or [`Parser::next_attribute`].
+pub type NextKey<'a> = fn(&mut Parser<'a>) -> Parsed<Option<Cow<'a, [u8]>>>;
+
 type Parsed<T> = Result<T, Error>;
 
 impl<'a> Parser<'a> {

@@ -10,6 +10,14 @@ pub enum Style {
     Pretty,
 }
 
+impl Style {
+    /// Appends what follows each row of a table.
+    pub fn end_row(self, out: &mut Vec<u8>) {
+        out.push(b';');
+        out.extend((self != Self::Binary).then_some(b'\n'));
+    }
+}
+
 /// Writes one value. Inside a list, [`item`](Self::item) comes before each value; inside a map or
 /// attributes, [`key`](Self::key) does.
 pub struct Writer<'a> {

@@ -1,0 +1,127 @@
+//! A table that yql wrote, with what its manifest tells beyond the rows.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::chunks::StagedChunk;
+use super::manifest::{Chunk, Manifest};
+use super::place::{Place, Version};
+use super::staging::Staging;
+use super::{Snapshot, TablePath, Traits, disk, samples};
+use crate::Result;
+use crate::columns::Column;
+use crate::formats::file::Format;
+use crate::formats::{Table, parallel, parquet};
+use crate::types::Member;
+
+#[derive(Clone)]
+pub struct Stored {
+    place: Place,
+    manifest: Arc<Manifest>,
+}
+
+impl Snapshot {
+    /// The committed table by this name, unless there is none or it is a plain file. Asking is
+    /// not reading: no conflict comes of it.
+    pub fn stored(&self, path: &TablePath) -> Result<Option<Stored>> {
+        let Some(place) = self.find(path)?.map(|found| found.place) else {
+            return Ok(None);
+        };
+        Ok(match place.version()? {
+            Some(Version::Chunks(manifest)) => Some(Stored { place, manifest }),
+            _ => None,
+        })
+    }
+}
+
+impl Stored {
+    pub fn columns(&self) -> &[Member] {
+        &self.manifest.columns
+    }
+
+    pub fn traits(&self) -> &Traits {
+        &self.manifest.traits
+    }
+
+    /// The user's attributes, in text YSON.
+    pub fn attributes(&self) -> &BTreeMap<String, String> {
+        &self.manifest.attributes
+    }
+
+    /// Each chunk as a table, whose estimate of its rows is exact.
+    pub fn chunks(&self) -> Vec<Arc<dyn Table>> {
+        self.place.chunks(&self.manifest)
+    }
+
+    pub fn block_count(&self) -> u64 {
+        let blocks = self
+            .manifest
+            .chunks
+            .iter()
+            .map(|c| c.seal.row_groups as u64);
+        blocks.fold(0, u64::saturating_add)
+    }
+
+    pub fn sample_count(&self) -> u64 {
+        self.sample_texts().count() as u64
+    }
+
+    /// For each column whose values are sampled, those of the sampled rows.
+    pub fn samples(&self) -> Vec<Option<Column>> {
+        samples::read(self.sample_texts(), self.columns())
+    }
+
+    pub fn desired_replication_factor(&self) -> u8 {
+        self.manifest.replication_factor()
+    }
+
+    /// The fewest intact copies that any chunk has. It reads them all, if there are replicas.
+    pub fn replication_factor(&self) -> Result<u64> {
+        if self.place.parent.replicas.0.is_empty() {
+            return Ok(1);
+        }
+        let counts = parallel::map(&self.manifest.chunks, |chunk| {
+            let copies = self.place.copies(chunk).into_iter();
+            Ok(copies
+                .filter(|c| parquet::verify(c, &chunk.seal).is_ok())
+                .count() as u64)
+        })?;
+        Ok(counts.into_iter().min().unwrap_or(1))
+    }
+
+    /// Gives each chunk a second name in the staging folder, or copies it there. Where there are
+    /// replicas, it takes a copy that is intact.
+    pub(super) fn stage_chunks(&self, staging: &Staging) -> Result<Vec<StagedChunk>> {
+        let filled = self.manifest.chunks.iter().filter(|c| c.seal.rows > 0);
+        parallel::map(&Vec::from_iter(filled), |chunk| self.stage(chunk, staging))
+    }
+
+    fn stage(&self, chunk: &Chunk, staging: &Staging) -> Result<StagedChunk> {
+        let (own, path) = (
+            self.place.path.join(&chunk.file),
+            staging.new_file(Format::Parquet)?,
+        );
+        let source = match self.place.parent.replicas.0.is_empty() {
+            true => self.place.parent.location(own.clone()),
+            false => self.place.intact_copy(chunk)?,
+        };
+        let link = |at: &_| match disk::inspect(at)? {
+            Some(found) if found.is_file() => disk::link(at, &path).map(Some),
+            _ => Ok(None),
+        };
+        // A commit may retire the chunk meanwhile, which is then copied from where it went.
+        if source.path() != own || !matches!(link(&own), Ok(Some(()))) {
+            disk::copy(&source.file()?, &path)?;
+        }
+        let (seal, samples) = (chunk.seal.clone(), chunk.samples.clone());
+        Ok(StagedChunk {
+            path,
+            seal,
+            samples,
+        })
+    }
+
+    fn sample_texts(&self) -> impl Iterator<Item = &String> {
+        self.manifest.chunks.iter().flat_map(|chunk| &chunk.samples)
+    }
+}
