@@ -2,18 +2,17 @@
 
 use std::collections::VecDeque;
 
-use chrono::{DateTime, SecondsFormat, Utc};
 use rayon::prelude::*;
 
 use super::Checker;
 use super::expr::text_of;
 use super::fields::Source;
 use super::tables::{Directory, scan_rows};
-use crate::formats::yson::{Style, Writer};
+use crate::formats::yson::{Map, Node, Style, Writer};
 use crate::functions::registry::normalized;
 use crate::functions::{Context, Term, convert, expected};
 use crate::plan::Expr;
-use crate::storage::{Attributes, EntryKind, Snapshot, TablePath};
+use crate::storage::{Snapshot, TablePath};
 use crate::syntax::ast::TableArgument;
 use crate::types::{Member, Type, Value};
 use crate::{Diagnostic, Result, Span, bail, interrupt};
@@ -27,14 +26,6 @@ fn node_columns() -> Vec<Member> {
         Member::new("Type", Type::String),
         Member::new("Attributes", Type::Yson),
     ]
-}
-
-fn type_name(kind: EntryKind) -> &'static str {
-    match kind {
-        EntryKind::Table => "table",
-        EntryKind::Folder => "map_node",
-        EntryKind::File => "file",
-    }
 }
 
 /// A row of [`node_columns`] for each entry of a folder. `attributes` has semicolons between names.
@@ -53,128 +44,19 @@ fn nodes(
     let node = |entry: &crate::storage::Entry| {
         interrupt::check()?;
         let (path, mut yson) = (folder.join(&entry.name), Vec::new());
-        let mut writer = Writer::new(&mut yson, Style::Text);
-        writer.begin_map();
+        let mut found = Map::new();
         if !names.is_empty() {
             let facts = snapshot.attributes(&directory.locate(&path), entry.kind)?;
-            names.iter().try_for_each(|name| {
-                write_attribute(&mut writer, name, (&path, entry.kind), &facts)
-            })?;
+            found = facts.named(&path, names.iter().copied())?;
         }
-        writer.end_map();
+        Node::Map(found).write(&mut Writer::new(&mut yson, Style::Text));
         Ok(vec![
             path.as_str().into(),
-            type_name(entry.kind).into(),
+            entry.kind.name().into(),
             Value::Bytes(yson),
         ])
     };
     entries.par_iter().map(node).collect()
-}
-
-/// Writes nothing for an attribute that the node does not have.
-fn write_attribute(
-    writer: &mut Writer<'_>,
-    name: &str,
-    (path, kind): (&TablePath, EntryKind),
-    facts: &Attributes,
-) -> Result<()> {
-    fn put<T>(
-        writer: &mut Writer<'_>,
-        name: &str,
-        value: Option<T>,
-        write: impl FnOnce(&mut Writer<'_>, T),
-    ) {
-        if let Some(value) = value {
-            writer.key(name.as_bytes());
-            write(writer, value);
-        }
-    }
-    let count =
-        |writer: &mut Writer<'_>, count: u64| writer.int64(count.try_into().unwrap_or(i64::MAX));
-    let text = |writer: &mut Writer<'_>, text: String| writer.string(text.as_bytes());
-    let is_table = kind == EntryKind::Table;
-    match name {
-        "row_count" => put(writer, name, facts.row_count()?, count),
-        "chunk_count" => put(writer, name, facts.chunk_count()?, count),
-        "compressed_data_size" => put(writer, name, facts.disk_bytes()?, count),
-        "modification_time" | "creation_time" => {
-            let time = DateTime::<Utc>::from(facts.modification_time()?);
-            put(
-                writer,
-                name,
-                Some(time.to_rfc3339_opts(SecondsFormat::Micros, true)),
-                text,
-            );
-        }
-        "type" => put(writer, name, Some(type_name(kind).into()), text),
-        "key" => put(writer, name, Some(path.name().into()), text),
-        "path" => put(
-            writer,
-            name,
-            Some(if path.is_absolute() {
-                path.to_string()
-            } else {
-                format!("//{path}")
-            }),
-            text,
-        ),
-        "extension" => put(writer, name, facts.extension(), text),
-        "dynamic" => put(writer, name, is_table.then_some(false), |writer, value| {
-            writer.bool(value)
-        }),
-        "sorted" if is_table => put(
-            writer,
-            name,
-            Some(!facts.sorted_by()?.is_empty()),
-            |writer, value| writer.bool(value),
-        ),
-        "sorted_by" => put(
-            writer,
-            name,
-            Some(facts.sorted_by()?).filter(|keys| !keys.is_empty()),
-            |writer, keys| {
-                writer.begin_list();
-                for key in keys {
-                    writer.item();
-                    text(writer, key);
-                }
-                writer.end_list();
-            },
-        ),
-        "schema" => put(writer, name, facts.columns()?, write_schema),
-        _ => {}
-    }
-    Ok(())
-}
-
-fn write_schema(writer: &mut Writer<'_>, columns: Vec<Member>) {
-    writer.begin_list();
-    for Member { name, ty } in columns {
-        writer.item();
-        writer.begin_map();
-        writer.key(b"name");
-        writer.string(name.as_bytes());
-        writer.key(b"type");
-        writer.string(stored_type_name(ty.required()).as_bytes());
-        writer.key(b"required");
-        writer.bool(!ty.is_nullable());
-        writer.key(b"yql_type");
-        writer.string(ty.to_string().as_bytes());
-        writer.end_map();
-    }
-    writer.end_list();
-}
-
-/// What YTsaurus calls the type in a schema's `type` field.
-fn stored_type_name(ty: &Type) -> String {
-    match ty {
-        Type::Bool => "boolean".into(),
-        Type::Decimal { .. } | Type::JsonDocument => "string".into(),
-        _ if ty.is_zoned() => "string".into(),
-        Type::Null | Type::Void => ty.to_string().to_lowercase(),
-        _ if ty.is_data() && *ty != Type::Yson => ty.to_string().to_lowercase(),
-        _ => "any".into(),
-    }
 }
 
 /// The lambdas of WalkFolders. Links are followed as the tree is listed, so none is left to resolve.

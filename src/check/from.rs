@@ -177,7 +177,15 @@ impl Checker {
             .transpose()?
             .and_then(|seed| seed.as_int());
         let (plan, path, number) = match (origin, seed) {
-            (Some(origin), _) => (source.plan, origin.path, origin.record_index),
+            (Some(origin), _) => {
+                let is_alone = matches!(source.plan.operator(), crate::plan::Operator::Scan(scan) if scan.tables.len() == 1);
+                let path = if is_alone {
+                    Expr::string("")
+                } else {
+                    origin.path
+                };
+                (source.plan, path, origin.record_index)
+            }
             (None, None) => {
                 let (plan, any) = source.plan.with_columns([Expr::void()]);
                 (plan, any[0].expr(), any[0].expr())
@@ -189,7 +197,7 @@ impl Checker {
         };
         source.plan = plan.filter(vec![match seed {
             Some(seed) => sampling::by_seed(&path, &number, fraction, seed as u64),
-            None => sampling::at_random(&path, fraction),
+            None => sampling::at_random(&number, fraction),
         }]);
         Ok(source)
     }

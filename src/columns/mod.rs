@@ -21,11 +21,11 @@ pub use layout::Layout;
 pub(crate) use layout::with_native;
 pub use lists::Lists;
 pub use order::{Direction, sort_keys};
-pub use order_words::OrderWords;
+pub use order_words::{OrderWords, float_word};
 pub use polars_arrow::array::BinaryViewArray as Bytes;
 pub use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
 pub use polars_arrow::types::NativeType as Native;
-pub use row_order::{RowOrder, by_group, changes};
+pub use row_order::{RowOrder, by_group, changes, sorted_rows};
 pub use rows::{NO_ROW, set_before, set_rows};
 
 use crate::types::Type;

@@ -44,8 +44,8 @@ impl OrderWords {
             Layout::U16 => each::<u16>(column, signed),
             Layout::U32 => each::<u32>(column, signed),
             Layout::U64 => column.values().to_vec(),
-            Layout::F32 => each(column, |value: f32| float(value.into())),
-            Layout::F64 => each(column, float),
+            Layout::F32 => each(column, |value: f32| float_word(value.into())),
+            Layout::F64 => each(column, float_word),
             Layout::I128 => {
                 let clamp = |value: i128| value.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
                 let words = each(column, |value| signed(clamp(value)));
@@ -80,7 +80,8 @@ impl OrderWords {
     }
 }
 
-fn float(value: f64) -> u64 {
+/// A word that sorts as the number does.
+pub fn float_word(value: f64) -> u64 {
     match (value + 0.0).to_bits() {
         _ if value.is_nan() => u64::MAX,
         bits if bits & SIGN == 0 => bits | SIGN,

@@ -38,37 +38,59 @@ impl RowOrder {
         })
     }
 
-    /// Sorts each run of `rows` stably.
-    pub fn sort_runs(&self, rows: &mut [u32], runs: &[Range<u32>]) {
+    /// Sorts each run of `rows`, in which they ascend, stably.
+    fn sort_runs(&self, rows: &mut [u32], runs: &[Range<u32>]) {
         let mut pairs = Vec::new();
         for run in runs.iter().filter(|run| run.len() > 1) {
             let rows = &mut rows[run.start as usize..run.end as usize];
             pairs.clear();
             pairs.extend(rows.iter().map(|&row| (self.words[row as usize], row)));
-            match &self.whole {
-                _ if pairs.len() >= PARALLEL_FROM_ROWS => {
-                    pairs.par_sort_by(|a, b| self.compare_words(a, b));
-                }
-                Some(_) => pairs.sort_by(|a, b| self.compare_words(a, b)),
-                None => pairs.sort_by_key(|(word, _)| *word),
+            let by_value =
+                |a: &(u64, u32), b: &(u64, u32)| self.compare_words(a, b).then(a.1.cmp(&b.1));
+            match (&self.whole, pairs.len() >= PARALLEL_FROM_ROWS) {
+                (Some(_), true) => pairs.par_sort_unstable_by(by_value),
+                (Some(_), false) => pairs.sort_unstable_by(by_value),
+                (None, true) => pairs.par_sort_unstable(),
+                (None, false) => pairs.sort_unstable(),
             }
             (rows.iter_mut().zip(&pairs)).for_each(|(row, pair)| *row = pair.1);
         }
     }
 
-    /// Cuts the runs of `rows` wherever a row differs from the one before it.
-    pub fn split_runs(&self, rows: &[u32], runs: &[Range<u32>]) -> Vec<Range<u32>> {
+    /// The parts of the runs in which two or more rows are equal.
+    fn ties(&self, rows: &[u32], runs: &[Range<u32>]) -> Vec<Range<u32>> {
         let mut parts = Vec::new();
         for run in runs {
             let mut start = run.start;
             let rows = &rows[run.start as usize..run.end as usize];
             for equal in rows.chunk_by(|&a, &b| self.compare(a, b).is_eq()) {
-                parts.push(start..start + equal.len() as u32);
+                parts.extend((equal.len() > 1).then_some(start..start + equal.len() as u32));
                 start += equal.len() as u32;
             }
         }
         parts
     }
+}
+
+/// The rows of each run in a stable order: by the first key, then each run of ties by the next.
+pub fn sorted_rows(
+    runs: &[Range<u32>],
+    keys: impl ExactSizeIterator<Item = (Column, Direction)>,
+) -> crate::Result<Vec<u32>> {
+    let (mut rows, mut runs): (Vec<_>, _) =
+        (runs.iter().cloned().flatten().collect(), runs.to_vec());
+    for (later, (key, direction)) in (0..keys.len()).rev().zip(keys) {
+        crate::interrupt::check()?;
+        let order = RowOrder::of(&key, direction);
+        order.sort_runs(&mut rows, &runs);
+        if later > 0 {
+            runs = order.ties(&rows, &runs);
+        }
+        if runs.is_empty() {
+            break;
+        }
+    }
+    Ok(rows)
 }
 
 /// The rows that start one of the runs, or differ in any column from the row before.

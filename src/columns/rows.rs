@@ -154,6 +154,34 @@ impl Batch {
         self.map(self.rows, |column| column.clone().compacted())
     }
 
+    /// Compacts the columns of strings that use little of the buffers that they keep alive.
+    pub fn unpinned(&self) -> Self {
+        self.map(self.rows, |column| match column.layout() {
+            Layout::Bytes
+                if column.bytes().total_buffer_len() <= 2 * column.bytes().total_bytes_len() =>
+            {
+                column.clone()
+            }
+            _ => column.clone().compacted(),
+        })
+    }
+
+    /// Like [`concat`](Self::concat), but frees each column once it is copied.
+    pub fn gather(parts: Vec<Self>) -> Option<Self> {
+        let (rows, width) = (
+            parts.iter().map(|part| part.rows).sum(),
+            parts.first()?.columns.len(),
+        );
+        let mut parts: Vec<_> = parts
+            .into_iter()
+            .map(|part| part.columns.into_iter())
+            .collect();
+        let column =
+            |_| Column::concat(&Vec::from_iter(parts.iter_mut().filter_map(Iterator::next)));
+        let columns = (0..width).map(column).collect();
+        Some(Self { rows, columns })
+    }
+
     /// Joins one or more batches with the same columns, end to end.
     pub fn concat(parts: &[Self]) -> Self {
         let column = |index: usize| {

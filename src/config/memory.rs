@@ -19,6 +19,11 @@ pub fn limit() -> usize {
     })
 }
 
+/// What one sort, join or aggregate may hold. Copies, buffers and the program take the rest.
+pub fn working_bytes() -> usize {
+    limit() / 6
+}
+
 /// Has no effect once the limit was asked for.
 pub fn set_limit(bytes: usize) {
     LIMIT.get_or_init(|| bytes);

@@ -11,18 +11,15 @@ use super::reading::{Reading, Selection};
 use super::sharing::Passes;
 use super::spool::{Space, Spool};
 use super::top::Top;
-use super::workers::SMALL_ROWS;
 use super::{Engine, Frame, aggregate, sort, window};
 use crate::columns::{Batch, Column, NO_ROW};
+use crate::formats::workers::SMALL_ROWS;
 use crate::plan::{
     Estimate, Expr, Fingerprint, FingerprintMap, Op, Operator, Optimized, Plan, ScanColumn,
     StageId, SubqueryKind, Variable, push_filters,
 };
 use crate::types::Type;
 use crate::{Result, with_stack};
-
-/// How many bytes of rows that wait for their turn stay in memory.
-const SPOOLED_BYTES: usize = 128 << 20;
 
 /// How many small plans are run ahead at once, which bounds the memory for their results.
 const RUN_AHEAD: usize = 128;
@@ -68,7 +65,7 @@ impl Execution {
             engine,
             passes: Passes::new(plans.passes()).into(),
             plans,
-            space: Space::new(SPOOLED_BYTES),
+            space: Space::for_waiting(),
             kept: Mutex::default(),
             ready: Mutex::default(),
         }

@@ -7,10 +7,10 @@ use polars::prelude as pl;
 
 use super::frames::{self, Shape, from_polars};
 use super::reading::{Reading, Selection};
-use super::workers::{self, SMALL_ROWS};
 use super::{Engine, scan, tickets};
 use crate::columns::Batch;
 use crate::formats::MemoryTable;
+use crate::formats::workers::{self, SMALL_ROWS};
 use crate::types::Type;
 use crate::{Result, interrupt};
 

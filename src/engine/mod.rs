@@ -18,12 +18,12 @@ mod reading;
 mod scan;
 mod sharing;
 mod sort;
+mod sorter;
 mod spool;
 mod states;
 mod tickets;
 mod top;
 mod window;
-mod workers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -32,6 +32,7 @@ pub use evaluate::Frame;
 pub use execute::Execution;
 pub use guesses::Guesses;
 pub use sharing::OPEN_WRITERS;
+pub use sorter::{Forecast, Sorter};
 pub use spool::{Space, Spool};
 
 use crate::Result;

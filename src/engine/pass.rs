@@ -12,10 +12,10 @@ use super::aggregate::Aggregator;
 use super::execute::Consumer;
 use super::flow::{Flow, Steps};
 use super::reading::{Chunk, Reading};
-use super::workers::{self, Task};
 use super::{Engine, scan};
 use crate::Result;
 use crate::columns::Batch;
+use crate::formats::workers::{self, Task};
 
 /// Where the rows of a flow end.
 pub enum Outlet<'a> {

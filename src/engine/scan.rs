@@ -8,10 +8,10 @@ use hashbrown::HashMap;
 use polars_arrow::bitmap::MutableBitmap;
 
 use super::reading::{Chunk, Reading};
-use super::workers::Task;
 use super::{Engine, Frame, bounds};
 use crate::columns::{Batch, Bitmap, Column};
 use crate::formats::Piece;
+use crate::formats::workers::Task;
 use crate::functions::convert_exactly;
 use crate::plan::{Expr, Fingerprint, FingerprintMap, ScanColumn, Variable};
 use crate::types::Value;

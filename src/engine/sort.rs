@@ -1,10 +1,10 @@
-//! ORDER BY, through Polars' sort and top-k.
+//! ORDER BY.
 
-use polars::prelude as pl;
+use std::ops::ControlFlow;
 
+use super::Sorter;
 use super::execute::positions;
 use super::flow::Flow;
-use super::frames::column_name;
 use crate::Result;
 use crate::columns::{Direction, Layout, sort_keys};
 use crate::plan::{SortKey, Variable};
@@ -16,29 +16,17 @@ pub fn run(
     keys: &[SortKey],
     limit: Option<u64>,
 ) -> Result<Flow> {
-    let output = input.types.clone();
-    let (input, places) = with_flat_keys(
-        input,
-        positions(columns, keys.iter().map(|key| &key.column)),
-    );
-    let descending: Vec<_> = keys
-        .iter()
-        .map(|key| key.direction == Direction::Descending)
-        .collect();
-    let options = pl::SortMultipleOptions::new()
-        .with_order_descending_multi(descending.clone())
-        .with_nulls_last_multi(descending)
-        .with_maintain_order(true);
-    let by: Vec<_> = places
-        .iter()
-        .map(|&at| pl::col(column_name("c", at)))
-        .collect();
-    let mut sorted = input.into_polars("c").sort_by_exprs(by, options);
-    if let Some(rows) = limit.and_then(|rows| u32::try_from(rows).ok()) {
-        sorted = sorted.limit(rows);
-    }
-    // A sort holds all its rows anyway, and few rows then go on without Polars.
-    let mut flow = Flow::from_batches(Flow::from_polars(sorted, output.clone()).collect()?, output);
+    let (types, mut rows) = (input.types.clone(), 0);
+    let places = positions(columns, keys.iter().map(|key| &key.column));
+    let keys = places.into_iter().zip(keys.iter().map(|key| key.direction));
+    let mut sorter = Sorter::new(types.clone(), keys.collect(), None);
+    let input = input.then(types.clone(), |batch| Ok(batch.unpinned()));
+    input.drain(|batch| {
+        rows += batch.rows as u64;
+        sorter.push(batch).map(ControlFlow::Continue)
+    })?;
+    let rows = limit.map_or(rows, |limit| limit.min(rows));
+    let mut flow = Flow::from_tasks(sorter.finish(rows as usize)?, rows, types);
     flow.sorted = true;
     Ok(flow)
 }

@@ -6,11 +6,14 @@ use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::flow::{Flow, Task};
+use super::flow::{Flow, Task, Tasks};
 use crate::columns::{Batch, Column, Layout};
+use crate::config::memory;
 use crate::formats::batch_bytes;
 use crate::types::Type;
 use crate::{Diagnostic, Result};
+
+const WAITING_BYTES: usize = 128 << 20;
 
 /// The memory and the one file that any number of spools share.
 pub struct Space {
@@ -46,6 +49,11 @@ impl Space {
             file: OnceLock::new(),
             file_bytes: AtomicU64::new(0),
         })
+    }
+
+    /// For rows that wait their turn, which gain little from being in memory.
+    pub fn for_waiting() -> Arc<Self> {
+        Self::new(WAITING_BYTES.min(memory::working_bytes() / 2))
     }
 
     fn charge(self: &Arc<Self>, bytes: usize) -> Option<Charge> {
@@ -114,13 +122,17 @@ impl Spool {
         (self.parts.into_iter()).map(move |part| self.space.read(&part, &self.types))
     }
 
-    pub(super) fn into_flow(self) -> Flow {
-        let (source, types) = (Arc::new((self.space, self.types.clone())), self.types);
-        let tasks = self.parts.into_iter().map(move |part| {
+    pub fn into_tasks(self) -> Tasks {
+        let source = Arc::new((self.space, self.types));
+        Box::new(self.parts.into_iter().map(move |part| {
             let source = source.clone();
             Ok(Box::new(move || source.0.read(&part, &source.1)) as Task)
-        });
-        Flow::from_tasks(Box::new(tasks), self.rows, types)
+        }))
+    }
+
+    pub(super) fn into_flow(self) -> Flow {
+        let (rows, types) = (self.rows, self.types.clone());
+        Flow::from_tasks(self.into_tasks(), rows, types)
     }
 }
 

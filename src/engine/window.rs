@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Frame;
 use super::execute::positions;
 use super::flow::{Flow, Task};
-use crate::columns::{Batch, Column, Direction, KeySet, Layout, RowOrder, by_group, changes};
+use crate::columns::{Batch, Column, Direction, KeySet, Layout, by_group, changes, sorted_rows};
 use crate::formats::PIECE_ROWS;
 use crate::functions::casts::wrapped;
 use crate::plan::{Edge, Variable, Window, WindowFrame, WindowInput};
@@ -83,7 +83,7 @@ impl Partitioned {
         );
         let mut batch = self
             .all
-            .take(&self.sorted(&self.order[range], partitions, &places));
+            .take(&self.sorted(&self.order[range], partitions, &places)?);
         let keys: Vec<_> = places.iter().map(|&at| batch.columns[at].clone()).collect();
         let bounds = Bounds {
             partitions,
@@ -108,18 +108,13 @@ impl Partitioned {
         Ok(batch)
     }
 
-    /// Sorts each partition by the first key, then each run of ties by the next.
-    fn sorted(&self, rows: &[u32], partitions: &[Range<u32>], keys: &[usize]) -> Vec<u32> {
-        let (mut local, mut runs): (Vec<_>, _) =
-            ((0..rows.len() as u32).collect(), partitions.to_vec());
-        for (turn, (&at, key)) in keys.iter().zip(&self.window.order).enumerate() {
-            let order = RowOrder::of(&self.all.columns[at].take(rows), key.direction);
-            order.sort_runs(&mut local, &runs);
-            if turn + 1 < keys.len() {
-                runs = order.split_runs(&local, &runs);
-            }
-        }
-        local.into_iter().map(|row| rows[row as usize]).collect()
+    fn sorted(&self, rows: &[u32], partitions: &[Range<u32>], keys: &[usize]) -> Result<Vec<u32>> {
+        let keys = keys.iter().zip(&self.window.order);
+        let keys = keys.map(|(&at, key)| (self.all.columns[at].take(rows), key.direction));
+        Ok(sorted_rows(partitions, keys)?
+            .into_iter()
+            .map(|row| rows[row as usize])
+            .collect())
     }
 }
 

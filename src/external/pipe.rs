@@ -23,6 +23,7 @@ pub struct Watch {
     pub timeouts: Timeouts,
     /// The first failure. It ends every wait.
     pub fault: OnceLock<Diagnostic>,
+    peers_fault: Arc<OnceLock<Diagnostic>>,
     pub saw_end: AtomicBool,
     /// The tasks that are at work rather than waiting for the process.
     pub busy: AtomicIsize,
@@ -31,11 +32,12 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(stderr: Tail, timeouts: Timeouts) -> Self {
+    pub fn new(stderr: Tail, timeouts: Timeouts, peers_fault: Arc<OnceLock<Diagnostic>>) -> Self {
         Self {
             stderr: Mutex::new(stderr),
             timeouts,
             fault: OnceLock::new(),
+            peers_fault,
             saw_end: AtomicBool::new(false),
             busy: AtomicIsize::new(0),
             transfers: AtomicU64::new(0),
@@ -45,7 +47,7 @@ impl Watch {
     /// Fails once there is a reason to stop.
     pub fn check(&self) -> Result<()> {
         interrupt::check()?;
-        match self.fault.get() {
+        match self.fault.get().or(self.peers_fault.get()) {
             Some(fault) => Err(fault.clone()),
             None if self.stderr.lock().is_refused() => {
                 Err(Diagnostic::invalid("it wrote to its standard error"))
@@ -122,7 +124,7 @@ impl Watch {
 pub struct Input {
     pipe: File,
     watch: Arc<Watch>,
-    is_abandoned: bool,
+    is_strict: bool,
 }
 
 impl Input {
@@ -130,21 +132,25 @@ impl Input {
         Ok(Self {
             pipe: widened(non_blocking(pipe)?),
             watch: watch.clone(),
-            is_abandoned: false,
+            is_strict: false,
         })
     }
 
-    /// Whether the process has closed its end. What is written then is thrown away.
-    pub fn is_abandoned(&self) -> bool {
-        self.is_abandoned
+    /// Makes writing fail with a broken pipe once the process has closed its end. Otherwise what
+    /// is written then is thrown away.
+    #[must_use]
+    pub fn strict(self) -> Self {
+        Self {
+            is_strict: true,
+            ..self
+        }
     }
 }
 
 impl Write for Input {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match (self.watch).transfer(&self.pipe, libc::POLLOUT, |mut pipe| pipe.write(bytes)) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => {
-                self.is_abandoned = true;
+            Err(error) if error.kind() == ErrorKind::BrokenPipe && !self.is_strict => {
                 Ok(bytes.len())
             }
             outcome => outcome,

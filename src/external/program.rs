@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::group::Group;
@@ -23,6 +23,7 @@ pub struct Program {
     outputs: Vec<RawFd>,
     timeouts: Timeouts,
     stderr: Stderr,
+    peers_fault: Arc<OnceLock<Diagnostic>>,
 }
 
 /// How long a process may keep us waiting. `None` is for ever.
@@ -45,6 +46,7 @@ impl Program {
             outputs: vec![1],
             timeouts: Timeouts::default(),
             stderr: Stderr::default(),
+            peers_fault: Arc::default(),
         }
     }
 
@@ -70,6 +72,12 @@ impl Program {
         self
     }
 
+    /// Stops waiting for the process once others that work with it have failed.
+    pub fn abandoned_on(mut self, fault: Arc<OnceLock<Diagnostic>>) -> Self {
+        self.peers_fault = fault;
+        self
+    }
+
     pub fn spawn(self) -> Result<Process> {
         let name = OsStr::to_owned(self.command.get_program());
         (self.try_spawn()).map_err(|error| Diagnostic::io(name, error).context("cannot start"))
@@ -79,7 +87,7 @@ impl Program {
         let group = Group::new()?;
         let (stderr, stderr_end) = io::pipe()?;
         let tail = Tail::new(pipe::non_blocking(stderr)?, self.stderr);
-        let watch = Arc::new(Watch::new(tail, self.timeouts));
+        let watch = Arc::new(Watch::new(tail, self.timeouts, self.peers_fault));
 
         let (mut inputs, mut outputs) = (BTreeMap::new(), BTreeMap::new());
         let mut ends = BTreeMap::from([(2, OwnedFd::from(stderr_end))]);

@@ -92,8 +92,15 @@ impl Regrouper {
     }
 }
 
-/// Writes all rows of a table in order, decoding one piece on each thread at a time.
 pub fn copy(table: Arc<dyn Table>, out: &mut dyn Encoder) -> Result<()> {
+    each_batch(table, |batch| out.write(batch))
+}
+
+/// Visits all rows of a table in order, decoding one piece on each thread at a time.
+pub fn each_batch(
+    table: Arc<dyn Table>,
+    mut visit: impl FnMut(&Batch) -> Result<()>,
+) -> Result<()> {
     let width = table.columns().len();
     let decode = |job: Result<Job>| {
         let piece = job?()?;
@@ -106,7 +113,7 @@ pub fn copy(table: Arc<dyn Table>, out: &mut dyn Encoder) -> Result<()> {
         interrupt::check()?;
         let round: Vec<_> = jobs.by_ref().take(rayon::current_num_threads()).collect();
         let batches: Result<Vec<_>> = round.into_par_iter().map(decode).collect();
-        batches?.iter().try_for_each(|batch| out.write(batch))?;
+        batches?.iter().try_for_each(&mut visit)?;
     }
     Ok(())
 }

@@ -20,10 +20,12 @@ mod table;
 mod text;
 pub mod view;
 pub mod weight;
+pub mod workers;
 mod xlsx;
 pub mod yson;
+pub mod yt;
 
-pub use batches::{Regrouper, batch_bytes, copy};
+pub use batches::{Regrouper, batch_bytes, copy, each_batch};
 pub use chain::Chain;
 pub use compression::Compression;
 pub use hints::{BlankRows, DateOrder, Escape, FileHints, Ragged};

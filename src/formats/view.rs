@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use num_traits::AsPrimitive;
 
+use super::yson::Token;
 use crate::columns::{Batch, Bitmap, Bytes, Column, Lists, with_native};
 use crate::types::calendar::{Moment, Temporal};
 use crate::types::{Member, Type};
@@ -134,6 +135,29 @@ impl View {
             view = inner;
         }
         view.get(row)
+    }
+
+    #[inline]
+    pub fn is_null(&self, row: usize) -> bool {
+        matches!(self.get(row), Cell::Null)
+    }
+
+    /// The value, if it is one that YSON has as it is.
+    #[inline(always)]
+    pub fn token(&self, row: usize) -> Option<Token<'_>> {
+        let cell = match self.get(row) {
+            Cell::Null => return Some(Token::Entity),
+            Cell::Just(inner) => inner.get(row),
+            other => other,
+        };
+        Some(match cell {
+            Cell::Bool(value) => Token::Bool(value),
+            Cell::Signed(value) => Token::Int64(value),
+            Cell::Unsigned(value) => Token::Uint64(value),
+            Cell::Double(value) => Token::Double(value),
+            Cell::Text(text) => Token::String(text.into()),
+            _ => return None,
+        })
     }
 
     pub fn is_nullable(&self) -> bool {

@@ -27,9 +27,18 @@ pub fn by_seed(path: &Expr, number: &Expr, fraction: f64, seed: u64) -> Expr {
             .bytes()
             .values_iter()
             .zip(input.args[1].values::<u64>());
-        let words = rows.map(|(path, number)| {
-            xxh3_64_with_seed(&number.to_le_bytes(), xxh3_64_with_seed(path, seed))
-        });
-        Column::from_bits(words.map(|word| is_chosen(word, fraction)).collect())
+        Column::from_bits(
+            rows.map(|(path, &number)| is_sampled(path, number, fraction, seed))
+                .collect(),
+        )
     })
+}
+
+/// Rows are numbered from one. The path is empty where only one table is read, so that a copy of
+/// it gives the same sample.
+pub fn is_sampled(path: &[u8], number: u64, fraction: f64, seed: u64) -> bool {
+    is_chosen(
+        xxh3_64_with_seed(&number.to_le_bytes(), xxh3_64_with_seed(path, seed)),
+        fraction,
+    )
 }

@@ -72,8 +72,8 @@ impl Session {
         let cache = options
             .cache_dir
             .map(|folder| Cache::new(folder, config.cache_bytes()));
-let tree = Tree::new(&options.root)?.with_replicas(&config.replicas);
-let mut checker = Checker::new(config, options.params);
+        let tree = Tree::new(&options.root)?.with_replicas(&config.replicas);
+        let mut checker = Checker::new(config, options.params);
         checker.engine.cache = cache.unwrap_or_default();
         Ok(Self {
             tree,

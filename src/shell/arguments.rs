@@ -4,19 +4,17 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, ValueEnum};
 
+use super::command_flags::Command;
 use crate::config::memory;
-use crate::formats::delimited::Separator;
 use crate::formats::output::Format;
-use crate::operations::InputFormat;
 
 const ENVIRONMENT: &str = "\
 Environment:
   YQL_ROOT        The default for --root
   YQL_CONFIG_DIR  The folder of config.toml and the prompt's history
   YQL_CACHE_DIR   The folder of the cache
-
 
 Exit status: 0 on success, 1 for a failed script or command, 2 for bad usage, 130 if interrupted.";
 
@@ -43,9 +41,12 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", global = true)]
     pub root: Option<PathBuf>,
 
-    /// The format of the rows [default: table]
+    /// table, vertical, markdown, csv, tsv, json, jsonl, yson or yql-json [default: table]
+    ///
+    /// Commands on tables take yson, json, dsv and schemaful_dsv as YTsaurus has them, and arrow.
+    /// Their default is jsonl.
     #[arg(long, value_name = "F", global = true)]
-    pub format: Option<Format>,
+    pub format: Option<String>,
 
     /// Give a value to a parameter that the script declares
     #[arg(long = "param", value_name = "NAME=JSON", value_parser = parse_param)]
@@ -64,24 +65,6 @@ pub struct Arguments {
     pub stats: bool,
 }
 
-#[derive(Subcommand)]
-pub enum Command {
-    /// Describe or empty the cache
-    Cache { action: super::cache::Action },
-
-    /// Replace a table with the rows on standard input
-    ///
-    /// It needs --format: yson, jsonl, json, csv or tsv.
-    Write {
-        /// The table, such as //shop/orders
-        path: String,
-
-        /// The columns, such as 'Struct<id:Int64, name:String?>' [default: inferred]
-        #[arg(long, value_name = "TYPE")]
-        schema: Option<String>,
-    },
-}
-
 impl Arguments {
     /// Exits with status 2 on bad usage.
     pub fn from_process() -> Self {
@@ -97,15 +80,22 @@ impl Arguments {
         arguments
     }
 
-    /// The format of a command's input. Exits with status 2 if none that can be read is given.
-    pub fn input_format(&self) -> InputFormat {
-        match self.format {
-            Some(Format::Csv) => InputFormat::Delimited(Separator::Comma),
-            Some(Format::Tsv) => InputFormat::Delimited(Separator::Tab),
-            Some(Format::Json | Format::Jsonl) => InputFormat::Json,
-            Some(Format::Yson | Format::BinaryYson | Format::PrettyYson) => InputFormat::Yson,
-            _ => refuse("the input needs a --format: yson, jsonl, json, csv or tsv"),
-        }
+    /// Exits with status 2 if `--format` names none that a query can print.
+    pub fn query_format(&self) -> Format {
+        let parse = |name: &String| {
+            Format::from_str(name, false).unwrap_or_else(|_| {
+                let names = Format::value_variants()
+                    .iter()
+                    .filter_map(ValueEnum::to_possible_value)
+                    .filter(|value| !value.is_hide_set());
+                let names: Vec<_> = names.map(|value| value.get_name().to_owned()).collect();
+                refuse(&format!(
+                    "`{name}` is no value for --format, which takes {}",
+                    names.join(", ")
+                ))
+            })
+        };
+        self.format.as_ref().map(parse).unwrap_or_default()
     }
 }
 

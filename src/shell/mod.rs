@@ -2,21 +2,27 @@
 
 mod arguments;
 mod cache;
+mod command_flags;
 mod commands;
+mod input;
+mod node_commands;
 mod printer;
 mod process;
 mod prompt;
 mod sources;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use crate::Result;
-use crate::config::folders;
+use crate::config::{Config, folders};
+use crate::operations::Operations;
 use crate::script::{Options, Session, Stats};
+use crate::storage::Tree;
 use crate::syntax::Kind;
-use arguments::{Arguments, Command};
+use arguments::Arguments;
+use command_flags::Command;
 use printer::Printer;
 
 /// Does what the process's arguments ask for, and exits.
@@ -47,15 +53,39 @@ pub fn main() -> ! {
 fn run(arguments: &Arguments, stats: &mut Stats) -> Result<()> {
     let root = arguments.root.clone().unwrap_or_else(folders::root);
     match &arguments.command {
-        Some(Command::Write { path, schema }) => {
-            commands::write(&root, path, arguments.input_format(), schema.as_deref())
-        }
         Some(Command::Cache { action }) => cache::run(*action),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                *shell,
+                &mut <Arguments as clap::CommandFactory>::command(),
+                "yql",
+                &mut script,
+            );
+            printer::print(&script)
+        }
+        Some(command) => run_command(command, arguments, &root, stats),
         None => run_session(arguments, root, stats),
     }
 }
 
+fn run_command(
+    command: &Command,
+    arguments: &Arguments,
+    root: &Path,
+    stats: &mut Stats,
+) -> Result<()> {
+    let replicas = Config::load(&folders::config())?.replicas;
+    let operations = Operations::new(Tree::new(root)?.with_replicas(&replicas));
+    process::catch_interrupts()?;
+    let outcome = commands::run(&operations, command, arguments.format.as_deref());
+    operations.take_warnings().iter().for_each(printer::report);
+    stats.rows_read = operations.rows_read();
+    outcome
+}
+
 fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Result<()> {
+    let mut printer = Printer::new(arguments.query_format());
     let sources = match (&arguments.text, arguments.files.as_slice()) {
         (Some(text), _) => Some(vec![sources::from_argument(text)]),
         (None, []) if std::io::stdin().is_terminal() => None,
@@ -74,7 +104,7 @@ fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Resul
     })?;
     // The process is about to end, which frees the session's tables faster than dropping them.
     let session = Box::leak(Box::new(session));
-    let mut printer = Printer::new(arguments.format.unwrap_or_default());
+
     let outcome = match sources {
         Some(sources) => session.run_script(&sources, &mut printer),
         None => prompt::run(session, &mut printer, &config_dir),

@@ -71,6 +71,12 @@ pub fn report_stats(elapsed: Duration, stats: Stats) {
     ));
 }
 
+/// Writes to standard output, for which a closed pipe is no error.
+pub fn print(bytes: &[u8]) -> Result<()> {
+    let mut sink = output::Sink::new(Box::new(stdout()));
+    sink.put(bytes).and_then(|()| sink.finish())
+}
+
 /// Prints a line to standard error. If that is closed, there is nobody to tell.
 pub fn say(text: &str) {
     stderr().write_all(format!("{text}\n").as_bytes()).ok();

@@ -9,7 +9,7 @@ use super::disk;
 use super::manifest::Manifest;
 use super::place::Version;
 use super::snapshot::Found;
-use crate::columns::Direction;
+use super::{EntryKind, Stored, Traits};
 use crate::formats::{Inference, ReadOptions, Table};
 use crate::syntax::Kind;
 use crate::types::Member;
@@ -23,7 +23,7 @@ pub struct Attributes {
 
 enum Subject {
     Table(Found),
-    Other(PathBuf),
+    Other(PathBuf, EntryKind),
 }
 
 impl Attributes {
@@ -32,8 +32,8 @@ impl Attributes {
         Self { subject, version }
     }
 
-    pub(super) fn of_other(path: PathBuf) -> Self {
-        let (subject, version) = (Subject::Other(path), OnceLock::new());
+    pub(super) fn of_other(path: PathBuf, kind: EntryKind) -> Self {
+        let (subject, version) = (Subject::Other(path, kind), OnceLock::new());
         Self { subject, version }
     }
 
@@ -88,15 +88,29 @@ impl Attributes {
         Ok(Some(stored.saturating_add(drafted)))
     }
 
-    /// The columns that the rows are known to ascend by, which may be none.
-    pub fn sorted_by(&self) -> Result<Vec<String>> {
-        let traits = match self.table().and_then(|found| found.draft.as_ref()) {
+    /// Nothing for a plain file.
+    pub fn traits(&self) -> Result<Option<&Traits>> {
+        Ok(match self.table().and_then(|found| found.draft.as_ref()) {
             Some(draft) => Some(&draft.traits),
             None => self.manifest()?.map(|found| &found.traits),
-        };
-        let keys = traits.into_iter().flat_map(|traits| &traits.sorted_by);
-        let ascending = keys.take_while(|key| key.direction == Direction::Ascending);
-        Ok(ascending.map(|key| key.name.clone()).collect())
+        })
+    }
+
+    pub fn kind(&self) -> EntryKind {
+        match self.subject {
+            Subject::Table(_) => EntryKind::Table,
+            Subject::Other(_, kind) => kind,
+        }
+    }
+
+    /// The committed chunks, unless it is a plain file or has none.
+    pub(super) fn stored(&self) -> Result<Option<Stored>> {
+        Ok(match (self.table(), self.version()?) {
+            (Some(found), Some(Version::Chunks(manifest))) => {
+                Some(Stored::new(&found.place, manifest))
+            }
+            _ => None,
+        })
     }
 
     /// The extension of a table that is a plain file, such as `csv.gz`.
@@ -107,7 +121,7 @@ impl Attributes {
     fn table(&self) -> Option<&Found> {
         match &self.subject {
             Subject::Table(found) => Some(found),
-            Subject::Other(_) => None,
+            Subject::Other(..) => None,
         }
     }
 
@@ -131,11 +145,11 @@ impl Attributes {
         match &self.subject {
             Subject::Table(Found { draft: Some(_), .. }) => Ok(None),
             Subject::Table(Found { place, .. }) => place.parent.inspect(&place.main_file()),
-            Subject::Other(path) => disk::unless_absent(path, fs::metadata(path)),
+            Subject::Other(path, _) => disk::unless_absent(path, fs::metadata(path)),
         }
     }
 
-    fn open(&self, inference: Inference) -> Result<Option<Arc<dyn Table>>> {
+    pub(super) fn open(&self, inference: Inference) -> Result<Option<Arc<dyn Table>>> {
         let options = ReadOptions {
             inference,
             ..crate::formats::file::EXACTLY

@@ -7,6 +7,7 @@
 mod attributes;
 mod chunks;
 mod commit;
+mod describe;
 mod disk;
 mod draft;
 mod folder;
@@ -31,6 +32,7 @@ use std::path::{Path, PathBuf};
 
 pub use attributes::Attributes;
 pub use commit::FolderChange;
+pub use describe::is_builtin_attribute;
 pub use path::TablePath;
 pub use snapshot::{Entry, EntryKind, Snapshot};
 pub use stored::Stored;

@@ -154,7 +154,7 @@ impl Snapshot {
         let parent = self.shared.folders.named(&path.parent())?;
         match kind {
             EntryKind::Table => Ok(Attributes::of_table(self.require(path)?)),
-            _ => Ok(Attributes::of_other(parent.path.join(path.name()))),
+            _ => Ok(Attributes::of_other(parent.path.join(path.name()), kind)),
         }
     }
 
@@ -252,7 +252,30 @@ impl Snapshot {
         })
     }
 
-    fn no_such_table(&self, path: &TablePath) -> Diagnostic {
+    /// Whether two names lead to one place, or one of them to a place inside the other's.
+    pub fn overlap(&self, a: &TablePath, b: &TablePath) -> Result<bool> {
+        let place = |path| match self.find(path)? {
+            Some(found) => Ok(found.place.path),
+            None => self
+                .shared
+                .folders
+                .named(path)
+                .map(|folder| folder.path.clone()),
+        };
+        let (a, b) = (place(a)?, place(b)?);
+        Ok(a.starts_with(&b) || b.starts_with(&a))
+    }
+
+    pub fn is_link(&self, path: &TablePath) -> bool {
+        self.shared
+            .folders
+            .root
+            .path
+            .join(path.as_str())
+            .is_symlink()
+    }
+
+    pub fn no_such_table(&self, path: &TablePath) -> Diagnostic {
         let error = Diagnostic::invalid(format!("no such table `{path}`"));
         let (mut missing, mut rest) = (path.clone(), String::new());
         // The mistake is in the first name that its folder does not hold.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::chunks::StagedChunk;
 use super::manifest::{Chunk, Manifest};
-use super::place::{Place, Version};
+use super::place::Place;
 use super::staging::Staging;
-use super::{Snapshot, TablePath, Traits, disk, samples};
+use super::{Attributes, Snapshot, TablePath, Traits, disk, samples};
 use crate::Result;
 use crate::columns::Column;
 use crate::formats::file::Format;
-use crate::formats::{Table, parallel, parquet};
+use crate::formats::{parallel, parquet};
 use crate::types::Member;
 
 #[derive(Clone)]
@@ -24,17 +24,17 @@ impl Snapshot {
     /// The committed table by this name, unless there is none or it is a plain file. Asking is
     /// not reading: no conflict comes of it.
     pub fn stored(&self, path: &TablePath) -> Result<Option<Stored>> {
-        let Some(place) = self.find(path)?.map(|found| found.place) else {
-            return Ok(None);
-        };
-        Ok(match place.version()? {
-            Some(Version::Chunks(manifest)) => Some(Stored { place, manifest }),
-            _ => None,
-        })
+        self.find(path)?
+            .map_or(Ok(None), |found| Attributes::of_table(found).stored())
     }
 }
 
 impl Stored {
+    pub(super) fn new(place: &Place, manifest: &Arc<Manifest>) -> Self {
+        let (place, manifest) = (place.clone(), manifest.clone());
+        Self { place, manifest }
+    }
+
     pub fn columns(&self) -> &[Member] {
         &self.manifest.columns
     }
@@ -46,11 +46,6 @@ impl Stored {
     /// The user's attributes, in text YSON.
     pub fn attributes(&self) -> &BTreeMap<String, String> {
         &self.manifest.attributes
-    }
-
-    /// Each chunk as a table, whose estimate of its rows is exact.
-    pub fn chunks(&self) -> Vec<Arc<dyn Table>> {
-        self.place.chunks(&self.manifest)
     }
 
     pub fn block_count(&self) -> u64 {

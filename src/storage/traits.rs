@@ -24,6 +24,8 @@ pub enum SchemaMode {
     /// The columns were given. Commands fit their rows to them.
     #[default]
     Strong,
+    /// The columns that are not sparse were given, and rows may have others too.
+    Open,
     /// The columns were inferred from the rows, and change with them.
     Weak,
 }
@@ -57,6 +59,15 @@ impl Traits {
         Self {
             schema_mode: SchemaMode::Weak,
             ..Self::default()
+        }
+    }
+
+    /// Whether a column's type was given, and so never changes.
+    pub fn declares(&self, column: &str) -> bool {
+        match self.schema_mode {
+            SchemaMode::Strong => true,
+            SchemaMode::Open => self.sparse.iter().all(|sparse| sparse != column),
+            SchemaMode::Weak => false,
         }
     }
 

@@ -130,6 +130,15 @@ impl Diagnostic {
         self
     }
 
+    /// Calls a file by another name, if the message starts with it.
+    #[must_use]
+    pub fn renamed(mut self, file: &str, name: &str) -> Self {
+        if let Some(rest) = self.0.message.strip_prefix(file) {
+            self.0.message = format!("{name}{rest}");
+        }
+        self
+    }
+
     pub fn kind(&self) -> Kind {
         self.0.kind
     }

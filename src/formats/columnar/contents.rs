@@ -21,7 +21,8 @@ pub enum Contents {
 
 impl Contents {
     pub fn new(file: File, size: u64) -> Result<Self> {
-        if size < MAPPED_FROM {
+        // The pages of a mapping count as ours for as long as it lasts.
+        if size < MAPPED_FROM || size > crate::config::memory::working_bytes() as u64 {
             return Ok(Self::Open(file, size));
         }
         // SAFETY: the mapping is only read, and every access is bounds-checked against its own

@@ -20,6 +20,7 @@ pub use scan::{Form, unescape};
 use shape::{JsonShape, ObjectShape};
 pub(super) use typed::parse_plain;
 pub use typed::parse_value;
+pub use yson::{Strings, convert_rows};
 
 use super::text::{
     self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Reading, Sizes, Source, Survey, Syntax,
@@ -54,6 +55,16 @@ fn open_in(sizes: Sizes, file: &Location, options: &ReadOptions) -> Result<Arc<d
 /// Passes on the rows of `input`, which have the given columns, as they arrive.
 pub fn stream(input: &mut dyn Read, columns: &[Member], out: &mut dyn Encoder) -> Result<()> {
     text::stream(input, |head| Ok(Records::detect(head)), columns, out)
+}
+
+/// Where the last whole object of a run ends.
+pub fn last_value_end(text: &[u8]) -> Option<usize> {
+    let (framing, body_start) = (Framing::Sequence, 0);
+    Records {
+        framing,
+        body_start,
+    }
+    .last_record_end(text)
 }
 
 impl Syntax for Records {

@@ -152,12 +152,10 @@ fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 /// Writes a string if the bytes are UTF-8, or else their base64 between two pieces of text.
 #[inline]
 pub fn write_string_or_base64(bytes: &[u8], [opening, closing]: [&str; 2], out: &mut Vec<u8>) {
-    let is_special = |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x80..);
-    if !(bytes.iter()).fold(false, |found, &byte| found | is_special(byte)) {
-        out.push(b'"');
-        out.extend_from_slice(bytes);
-        out.push(b'"');
-    } else if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+    if write_plain_string(bytes, out) {
+        return;
+    }
+    if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
         write_string(text, out);
     } else {
         for part in [opening, &BASE64_STANDARD.encode(bytes), closing] {
@@ -166,11 +164,24 @@ pub fn write_string_or_base64(bytes: &[u8], [opening, closing]: [&str; 2], out: 
     }
 }
 
+/// Writes the bytes as a string if they are ASCII and need no escapes, and says whether it did.
+#[inline]
+pub fn write_plain_string(bytes: &[u8], out: &mut Vec<u8>) -> bool {
+    let is_special = |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x80..);
+    let is_plain = !(bytes.iter()).fold(false, |found, &byte| found | is_special(byte));
+    if is_plain {
+        out.push(b'"');
+        out.extend_from_slice(bytes);
+        out.push(b'"');
+    }
+    is_plain
+}
+
 pub fn write_string(text: &str, out: &mut Vec<u8>) {
     serde_json::to_writer(out, text).expect("writing a string to memory cannot fail");
 }
 
-fn write_key(name: &str, out: &mut Vec<u8>) {
+pub fn write_key(name: &str, out: &mut Vec<u8>) {
     write_string(name, out);
     out.push(b':');
 }
@@ -250,11 +261,6 @@ fn write_yson_node<'a>(
     };
     match token {
         Token::Entity => out.extend_from_slice(b"null"),
-        Token::Bool(value) => write_scalar(&Cell::Bool(value), place, out),
-        Token::Int64(value) => write_scalar(&Cell::Signed(value), place, out),
-        Token::Uint64(value) => write_scalar(&Cell::Unsigned(value), place, out),
-        Token::Double(value) => write_scalar(&Cell::Double(value), place, out),
-        Token::String(text) => write_scalar(&Cell::Text(&text), place, out),
         Token::Map => write_members(Parser::next_key, out)?,
         Token::Attributes => {
             out.extend_from_slice(br#"{"$attributes":"#);
@@ -272,6 +278,10 @@ fn write_yson_node<'a>(
             }
             out.push(b']');
         }
+        scalar => scalar
+            .to_cell()
+            .iter()
+            .for_each(|cell| write_scalar(cell, place, out)),
     }
     Ok(())
 }

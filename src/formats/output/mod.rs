@@ -9,10 +9,13 @@ mod table;
 mod tests;
 mod yql_json;
 
-pub use json::write_string as write_json_string;
 use std::io::Write;
 
-pub use json::write_value as write_json;
+pub use json::{
+    write_key as write_json_key, write_plain_string as write_plain_json_string,
+    write_string as write_json_string, write_value as write_json,
+};
+pub use stream::{RowSink, Sink};
 pub use table::{count_of, preview};
 
 use super::Encoder;

@@ -5,13 +5,14 @@ use std::io::{ErrorKind, Write};
 use rayon::prelude::*;
 
 use crate::columns::Batch;
-use crate::formats::Encoder;
 use crate::formats::view::Field;
+use crate::formats::{Encoder, batch_bytes};
 use crate::types::Member;
 use crate::{Diagnostic, Result, interrupt};
 
 /// The cells that one task encodes: enough to amortise it, with text that stays in the cache.
 const TASK_CELLS: usize = 1 << 15;
+const TASK_BYTES: usize = 512 << 10;
 const TASKS_PER_THREAD: usize = 8;
 
 /// How a format spells a document.
@@ -50,11 +51,10 @@ pub fn continuation(
 struct Stream<N> {
     notation: N,
     columns: Vec<Member>,
-    sink: Sink,
+    sink: RowSink,
     /// Held back until there is a row, so that a query that fails early prints nothing.
     header: Vec<u8>,
     rows: u64,
-    buffers: Vec<Vec<u8>>,
 }
 
 impl<N: Notation> Stream<N> {
@@ -62,57 +62,25 @@ impl<N: Notation> Stream<N> {
         Self {
             notation,
             columns: columns.to_vec(),
-            sink: Sink::new(out),
+            sink: RowSink::new(out),
             header: Vec::new(),
             rows,
-            buffers: Vec::new(),
         }
-    }
-
-    /// Encodes at most a few tasks' rows for each thread, and writes them in order.
-    fn write_round(&mut self, batch: &Batch, task_rows: usize) -> Result<()> {
-        let (notation, columns, before) = (&self.notation, &self.columns, self.rows);
-        let encode = |(task, out): (usize, &mut Vec<u8>)| {
-            let start = task * task_rows;
-            let part = batch.slice(start, task_rows.min(batch.rows - start));
-            let fields = Field::of_batch(&part, columns);
-            // Neighbouring buffers' lengths share a cache line, so each task works on a local one.
-            let mut text = std::mem::take(out);
-            text.clear();
-            for row in 0..part.rows {
-                notation.row(&fields, row, before + (start + row) as u64, &mut text);
-            }
-            *out = text;
-        };
-        let tasks = batch.rows.div_ceil(task_rows);
-        self.buffers
-            .resize_with(tasks.max(self.buffers.len()), Vec::new);
-        match &mut self.buffers[..tasks] {
-            [only] => encode((0, only)),
-            buffers => buffers.par_iter_mut().enumerate().for_each(encode),
-        }
-        self.rows += batch.rows as u64;
-        self.sink.put(&std::mem::take(&mut self.header))?;
-        let mut texts = self.buffers[..tasks].iter();
-        texts.try_for_each(|text| self.sink.put(text))
     }
 }
 
 impl<N: Notation> Encoder for Stream<N> {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let task_rows = TASK_CELLS.div_ceil(self.columns.len().max(1));
-        let round_rows = match batch.rows > task_rows {
-            true => task_rows * TASKS_PER_THREAD * rayon::current_num_threads(),
-            false => task_rows,
-        };
-        for start in (0..batch.rows).step_by(round_rows) {
-            if self.is_satisfied() {
-                break;
-            }
-            interrupt::check()?;
-            let round = batch.slice(start, round_rows.min(batch.rows - start));
-            self.write_round(&round, task_rows)?;
+        if batch.rows > 0 {
+            self.sink.put(&std::mem::take(&mut self.header))?;
         }
+        self.sink
+            .write(batch, &self.columns, |fields, row, place, out| {
+                self.notation
+                    .row(fields, row, self.rows + place as u64, out);
+                Ok(())
+            })?;
+        self.rows += batch.rows as u64;
         Ok(())
     }
 
@@ -124,6 +92,79 @@ impl<N: Notation> Encoder for Stream<N> {
         let mut rest = std::mem::take(&mut self.header);
         self.notation.footer(self.rows, &mut rest);
         self.sink.put(&rest)?;
+        self.sink.finish()
+    }
+}
+
+/// Spells rows on all cores, and writes their text in order.
+pub struct RowSink {
+    sink: Sink,
+    buffers: Vec<Vec<u8>>,
+}
+
+impl RowSink {
+    pub fn new(out: Box<dyn Write + Send>) -> Self {
+        let (sink, buffers) = (Sink::new(out), Vec::new());
+        Self { sink, buffers }
+    }
+
+    /// `spell` gets some of the rows as fields, a row's place in those, and its place in the batch.
+    pub fn write(
+        &mut self,
+        batch: &Batch,
+        columns: &[Member],
+        spell: impl Fn(&[Field], usize, usize, &mut Vec<u8>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let by_cells = TASK_CELLS.div_ceil(columns.len().max(1));
+        let by_bytes = TASK_BYTES.saturating_mul(batch.rows) / batch_bytes(batch).max(1);
+        let task_rows = by_cells.min(by_bytes).max(1);
+        let encode = |(&start, out): (&usize, &mut Vec<u8>)| {
+            let part = batch.slice(start, task_rows.min(batch.rows - start));
+            let fields = Field::of_batch(&part, columns);
+            // Neighbouring buffers' lengths share a cache line, so each task works on a local one.
+            let mut text = std::mem::take(out);
+            text.clear();
+            let spelled =
+                (0..part.rows).try_for_each(|row| spell(&fields, row, start + row, &mut text));
+            *out = text;
+            spelled
+        };
+        let starts: Vec<_> = (0..batch.rows).step_by(task_rows).collect();
+        let threads = if starts.len() > 1 {
+            rayon::current_num_threads()
+        } else {
+            1
+        };
+        for round in starts.chunks(TASKS_PER_THREAD * threads) {
+            if self.is_closed() {
+                break;
+            }
+            interrupt::check()?;
+            self.buffers
+                .resize_with(round.len().max(self.buffers.len()), Vec::new);
+            let outcomes: Vec<_> = match round {
+                [only] => vec![encode((only, &mut self.buffers[0]))],
+                _ => round
+                    .par_iter()
+                    .zip(&mut self.buffers)
+                    .map(encode)
+                    .collect(),
+            };
+            let mut texts = outcomes.into_iter().zip(&self.buffers);
+            texts.try_for_each(|(outcome, text)| outcome.and_then(|()| self.sink.put(text)))?;
+        }
+        Ok(())
+    }
+
+    pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.sink.put(bytes)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.sink.is_closed()
+    }
+
+    pub fn finish(self) -> Result<()> {
         self.sink.finish()
     }
 }

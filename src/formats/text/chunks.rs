@@ -10,7 +10,7 @@ use super::{Breaks, Chunk, Fault, Source, Syntax};
 use crate::Diagnostic;
 
 /// It also keeps every offset in a chunk within 32 bits.
-pub(super) const LONGEST_RECORD: usize = 256 << 20;
+pub const LONGEST_RECORD: usize = 256 << 20;
 
 /// A fault in the text, whose line is yet to be found, or any other error.
 pub enum Failure {

@@ -21,6 +21,7 @@ mod transcoder;
 
 use std::sync::Arc;
 
+pub use chunks::LONGEST_RECORD;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 pub use source::{Head, Source, check_encoding};

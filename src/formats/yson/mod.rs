@@ -1,5 +1,6 @@
 //! YSON, the data format of YTsaurus: single values, and tables of typed rows.
 
+mod collector;
 mod decimal;
 mod decode;
 mod encode;
@@ -12,6 +13,7 @@ mod table;
 mod tests;
 mod writer;
 
+pub use collector::Collector;
 pub(super) use decimal::bytes as decimal_bytes;
 pub use decode::read_values;
 pub(super) use encode::Rows;
@@ -19,7 +21,7 @@ pub use encode::{Modes, to_nodes};
 pub use node::{Map, Node};
 pub use options::Options;
 pub use parser::{Error, NextKey, Parser, Token};
-pub use table::{open, stream};
+pub use table::{last_row_end, open};
 pub use writer::{Style, Writer};
 
 /// How deep lists, maps and attributes may nest.

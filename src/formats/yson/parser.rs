@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{MAX_DEPTH, marker};
 use crate::Diagnostic;
+use crate::formats::view::Cell;
 
 /// A cursor over YSON. It allocates only for strings with escapes.
 ///
@@ -336,6 +337,18 @@ impl<'a> Parser<'a> {
 }
 
 impl Token<'_> {
+    /// Nothing for `#` and for the opening of a container.
+    pub fn to_cell(&self) -> Option<Cell<'_>> {
+        Some(match *self {
+            Self::Bool(value) => Cell::Bool(value),
+            Self::Int64(value) => Cell::Signed(value),
+            Self::Uint64(value) => Cell::Unsigned(value),
+            Self::Double(value) => Cell::Double(value),
+            Self::String(ref text) => Cell::Text(text),
+            Self::Entity | Self::List | Self::Map | Self::Attributes => return None,
+        })
+    }
+
     /// The kind of value, as messages name it.
     pub fn kind(&self) -> &'static str {
         match self {

@@ -1,6 +1,5 @@
 //! Reads a run of YSON maps as a table.
 
-use std::io::Read;
 use std::sync::Arc;
 
 use super::decode::Record;
@@ -11,7 +10,7 @@ use crate::columns::Batch;
 use crate::formats::text::{
     self, Breaks, Chunk, Fault, Field, Head, MOST_COLUMNS, Sizes, Source, Survey, Syntax,
 };
-use crate::formats::{Encoder, Findings, Inference, Location, ReadOptions, Table};
+use crate::formats::{Findings, Inference, Location, ReadOptions, Table};
 use crate::types::{Member, Type};
 
 /// Opens a file. The column types always come from all its rows.
@@ -32,9 +31,9 @@ pub(super) fn open_in(
     text::open(source, &head, Maps::new(&head), &options, sizes)
 }
 
-/// Passes on the rows of `input`, which have the given columns, as they arrive.
-pub fn stream(input: &mut dyn Read, columns: &[Member], out: &mut dyn Encoder) -> Result<()> {
-    text::stream(input, |head| Ok(Maps::new(head)), columns, out)
+/// Where the last whole row of a run ends.
+pub fn last_row_end(text: &[u8]) -> Option<usize> {
+    Maps { body_start: 0 }.last_record_end(text)
 }
 
 struct Maps {

@@ -11,7 +11,7 @@ use crate::{Result, interrupt};
 pub type Task<'a, T> = Box<dyn FnOnce() -> Result<T> + Send + 'a>;
 
 /// Work on at most this many rows stays on the calling thread, which costs no start-up.
-pub const SMALL_ROWS: u64 = crate::formats::PIECE_ROWS as u64;
+pub const SMALL_ROWS: u64 = super::PIECE_ROWS as u64;
 
 /// How many results may wait for each thread, which bounds the memory.
 const WAITING_PER_THREAD: usize = 3;
@@ -22,14 +22,31 @@ const WAITING_PER_THREAD: usize = 3;
 pub fn run_in_order<'a, T: Send>(
     tasks: impl Iterator<Item = Result<Task<'a, T>>> + Send,
     rows: u64,
+    consume: impl FnMut(T) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    run_ahead(
+        tasks,
+        if rows <= SMALL_ROWS { 0 } else { usize::MAX },
+        consume,
+    )
+}
+
+/// Like [`run_in_order`], but starts at most `ahead` tasks beyond the one that is being consumed.
+pub fn run_ahead<'a, T: Send>(
+    tasks: impl Iterator<Item = Result<Task<'a, T>>> + Send,
+    ahead: usize,
     mut consume: impl FnMut(T) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
-    let threads = rayon::current_num_threads();
-    if rows <= SMALL_ROWS || threads == 1 {
+    let threads = if ahead == 0 {
+        1
+    } else {
+        rayon::current_num_threads()
+    };
+    if threads == 1 {
         return consume_all(tasks.map(|task| task?()), &mut consume);
     }
     // Each task's result has a channel of its own, and those queue up in the tasks' order.
-    let (queue, promised) = bounded(WAITING_PER_THREAD * threads);
+    let (queue, promised) = bounded(ahead.min(WAITING_PER_THREAD * threads));
     let source = Mutex::new(Some((tasks, queue)));
     let work = || {
         loop {
