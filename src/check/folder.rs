@@ -140,7 +140,7 @@ impl Checker {
             };
             let folders: Vec<_> = rows
                 .iter()
-                .filter(|row| row[1] == type_name(EntryKind::Folder).into())
+                .filter(|row| row[1] == crate::storage::EntryKind::Folder.name().into())
                 .cloned()
                 .collect();
             let depth = Expr::integer(Type::Int32, level);

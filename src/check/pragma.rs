@@ -8,6 +8,7 @@ use super::Checker;
 use super::settings::WarningAction;
 use crate::cache::Mode as CacheMode;
 use crate::config::Pragmas;
+use crate::config::io::{Section, TableReader, TableWriter};
 use crate::functions::registry::normalized;
 use crate::functions::{Context, TypeNames};
 use crate::storage::TablePath;
@@ -131,6 +132,12 @@ impl Checker {
                 .setting(&key, &values)
                 .map_err(|error| error.context(format_args!("PRAGMA {written}")));
         }
+        if self
+            .io_setting(&key, pragma)
+            .map_err(|error| error.context(format_args!("PRAGMA {written}")))?
+        {
+            return Ok(());
+        }
         if UNSUPPORTED.iter().any(|name| normalized(name) == key) {
             return Err(Diagnostic::unsupported(format_args!("PRAGMA {written}")));
         }
@@ -155,6 +162,31 @@ impl Checker {
         Err(Diagnostic::invalid(format!("unknown pragma `{written}`"))
             .suggest(&written, known)
             .at(&pragma.name.span))
+    }
+
+    /// Says whether the pragma is a setting of the table reader or writer, such as `yt.BlockSize`.
+    fn io_setting(&mut self, key: &str, pragma: &ast::Pragma) -> Result<bool> {
+        let key = key.replace("publishedreplication", "uploadreplication");
+        let named = |names: &[&'static str]| {
+            names
+                .iter()
+                .copied()
+                .find(|name| key.strip_prefix("yt.") == Some(&normalized(name)))
+        };
+        let Some(name) = named(TableReader::NAMES).or(named(TableWriter::NAMES)) else {
+            return Ok(false);
+        };
+        let value = self.pragma_values(pragma)?.concat();
+        let settings = self.place.scope.settings_mut();
+        match TableReader::NAMES.contains(&name) {
+            true => settings.reader.set(name, &value),
+            false => settings.writer.set(name, &value),
+        }
+        .map(|()| true)
+    }
+
+    pub fn table_writer(&self) -> TableWriter {
+        self.place.scope.settings.writer
     }
 
     fn pragma_values(&mut self, pragma: &ast::Pragma) -> Result<Vec<String>> {

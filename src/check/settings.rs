@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::config::Pragmas;
+use crate::config::io::{TableReader, TableWriter};
 use crate::storage::TablePath;
 use crate::{Diagnostic, Result};
 
 #[derive(Clone, Default)]
 pub struct Settings {
     pub pragmas: Pragmas,
+    pub reader: TableReader,
+    pub writer: TableWriter,
     /// The folder that USE chose.
     pub cluster: TablePath,
     pub path_prefix: TablePath,

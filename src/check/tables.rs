@@ -9,10 +9,11 @@ use super::fields::{Origin, Source};
 use super::files::{check_hints, widened_columns};
 use super::schemas::{Schemas, common_schema};
 use crate::cache::Cache;
+use crate::config::io::TableReader;
 use crate::formats::{FileHints, Inference, MemoryTable, ReadOptions, Table};
 use crate::functions::registry::normalized;
-use crate::functions::{Context, expected};
-use crate::plan::{Operator, Plan, Scan, ScanColumn, ScanTable, Variable};
+use crate::functions::{Context, expected, sampling};
+use crate::plan::{Expr, Operator, Plan, Scan, ScanColumn, ScanTable, Variable};
 use crate::storage::{Snapshot, TablePath};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, HintValue};
@@ -367,6 +368,24 @@ impl Checker {
         {
             source.fields.origin = None;
         }
+        let reader = self.place.scope.settings.reader;
+        if let (Some(share), Some(origin)) = (reader.sampling_rate, source.fields.origin.clone()) {
+            let seed = reader.sampling_seed.unwrap_or(self.attempt.run.seed);
+            let path = if names.len() == 1 {
+                Expr::string("")
+            } else {
+                origin.path
+            };
+            source.plan = source.plan.filter(vec![sampling::by_seed(
+                &path,
+                &origin.record_index,
+                share,
+                seed,
+            )]);
+        }
+        self.engine.set_window(
+            Some(reader.window_size).filter(|&size| size != TableReader::default().window_size),
+        );
         Ok(source)
     }
 }

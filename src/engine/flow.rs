@@ -9,8 +9,8 @@ use super::frames::{self, Shape, from_polars};
 use super::reading::{Reading, Selection};
 use super::{Engine, scan, tickets};
 use crate::columns::Batch;
-use crate::formats::MemoryTable;
 use crate::formats::workers::{self, SMALL_ROWS};
+use crate::formats::{MemoryTable, batch_bytes};
 use crate::types::Type;
 use crate::{Result, interrupt};
 
@@ -224,7 +224,14 @@ impl Flow {
             _ => consume(batch),
         };
         let types = self.types.clone();
+        let window = match &self.source {
+            Source::Tables(engine, _) => *engine.window.lock(),
+            _ => None,
+        };
         match self.start() {
+            Running::Tasks(tasks, _) if let Some(window) = window => {
+                workers::read_ahead(tasks, window, batch_bytes, consume)
+            }
             Running::Tasks(tasks, rows) => workers::run_in_order(tasks, rows, consume),
             lazy => frames::drain(lazy.into_polars(Shape::new("c", &types)), |frame| {
                 consume(frames::batch(&frame, types.len()))

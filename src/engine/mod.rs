@@ -44,6 +44,8 @@ use crate::types::Value;
 #[derive(Clone, Default)]
 pub struct Engine {
     rows_read: Arc<AtomicU64>,
+    /// The most bytes that are read ahead of a result or a write, where a script has set that.
+    window: Arc<parking_lot::Mutex<Option<usize>>>,
     pub guesses: Arc<Guesses>,
     pub cache: Cache,
 }
@@ -64,6 +66,10 @@ impl Engine {
             Execution::new(self.clone(), optimized).run_subqueries([expr])?;
         }
         Ok(Frame::single().column(expr)?.value(0))
+    }
+
+    pub fn set_window(&self, bytes: Option<usize>) {
+        *self.window.lock() = bytes;
     }
 
     fn count_rows_read(&self, rows: usize) {

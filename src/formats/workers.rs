@@ -77,6 +77,23 @@ pub fn run_ahead<'a, T: Send>(
     })
 }
 
+/// Runs as many tasks ahead as fit in `window` bytes, going by the size of the first result.
+pub fn read_ahead<'a, T: Send>(
+    mut tasks: impl Iterator<Item = Result<Task<'a, T>>> + Send,
+    window: usize,
+    size: impl Fn(&T) -> usize,
+    mut consume: impl FnMut(T) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let Some(first) = tasks.next().map(|task| task?()).transpose()? else {
+        return Ok(());
+    };
+    let ahead = window.min(crate::config::memory::working_bytes()) / size(&first).max(1);
+    match consume(first)? {
+        ControlFlow::Break(()) => Ok(()),
+        ControlFlow::Continue(()) => run_ahead(tasks, ahead, consume),
+    }
+}
+
 fn consume_all<T>(
     results: impl Iterator<Item = Result<T>>,
     consume: &mut impl FnMut(T) -> Result<ControlFlow<()>>,

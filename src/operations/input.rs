@@ -111,7 +111,7 @@ impl<'a> Input<'a> {
 
     /// The table must know its number of rows.
     pub fn of_table(operations: &'a Operations, table: Arc<dyn Table>, traits: Traits) -> Self {
-        let mut count = 0;
+        let mut count = 0_u64;
         let part = |table: &Arc<dyn Table>| {
             let rows = count..count.saturating_add(table.estimated_rows());
             count = rows.end;

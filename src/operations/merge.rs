@@ -6,12 +6,13 @@ use super::Operations;
 use super::destination::{Destination, Filler};
 use super::input::Block;
 use super::keys::Key;
-use super::sources::{Sources, read_ahead};
+use super::sources::Sources;
 use super::spec::{self, JobIo, Tables};
 use crate::engine::Sorter;
+use crate::formats::batch_bytes;
+use crate::formats::workers::{self, read_ahead};
 use crate::formats::yson::{Node, Options};
 use crate::formats::yt::{Conversions, Rows};
-use crate::formats::{batch_bytes, workers};
 use crate::storage::{SchemaMode, SortColumn, Traits, Transaction};
 use crate::{Diagnostic, Result, bail};
 

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::columns::{Batch, Bitmap, Column};
 use crate::engine::Forecast;
 use crate::formats::batch_bytes;
-use crate::formats::workers::{self, Task};
+use crate::formats::workers::{Task, read_ahead};
 use crate::formats::yt::{Controls, Format, Layout, Origins, RowType, RowWriter};
 use crate::types::{Member, Type};
 
@@ -188,21 +188,4 @@ pub struct Pipe<'a> {
     pub format: &'a Format,
     pub controls: Controls,
     pub window: usize,
-}
-
-/// Runs as many tasks ahead as fit in `window` bytes, going by the size of the first result.
-pub fn read_ahead<'a, T: Send>(
-    mut tasks: impl Iterator<Item = Result<Task<'a, T>>> + Send,
-    window: usize,
-    size: impl Fn(&T) -> usize,
-    mut consume: impl FnMut(T) -> Result<ControlFlow<()>>,
-) -> Result<()> {
-    let Some(first) = tasks.next().map(|task| task?()).transpose()? else {
-        return Ok(());
-    };
-    let ahead = window.min(crate::config::memory::working_bytes()) / size(&first).max(1);
-    match consume(first)? {
-        ControlFlow::Break(()) => Ok(()),
-        ControlFlow::Continue(()) => workers::run_ahead(tasks, ahead, consume),
-    }
 }

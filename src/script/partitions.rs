@@ -25,6 +25,7 @@ pub struct Partitioning {
     pub rows: Relation,
     /// The position of the column whose values name the tables.
     pub key: usize,
+    pub settings: crate::config::io::TableWriter,
 }
 
 struct Splitter<'a> {
@@ -153,7 +154,7 @@ impl Splitter<'_> {
             }
             _ => input.iter().map(Variable::expr).collect(),
         };
-        let encoder = write.start()?;
+        let encoder = write.with_settings(self.partitioning.settings).start()?;
         Ok(Writer {
             encoder,
             input,

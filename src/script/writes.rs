@@ -31,6 +31,7 @@ impl Runner<'_, '_> {
                         mode,
                         rows,
                         key,
+                        settings: self.checker.table_writer(),
                     }),
                     statement,
                 );
@@ -93,6 +94,7 @@ impl Runner<'_, '_> {
         let (plan, sink) = match &target {
             Target::Stored(path) => {
                 let write = self.transaction.plan_write(path, mode, &rows.columns())?;
+                let write = write.with_settings(self.checker.table_writer());
                 write.mark_sorted_by(rows.sorted_by.clone());
                 (conformed(write.columns())?, Sink::Table(write))
             }

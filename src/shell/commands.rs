@@ -50,10 +50,10 @@ pub fn run(operations: &Operations, command: &Command, format: Option<&str>) -> 
             table_writer,
         } => {
             let (mut path, format) = (table.rich_path()?, parsed()?);
-            if let Some(schema) = schema {
-                if path.schema.replace(struct_schema(schema)?).is_some() || path.appends {
-                    bail!("--schema cannot go with the path's `schema` or `append`");
-                }
+            if let Some(schema) = schema
+                && (path.schema.replace(struct_schema(schema)?).is_some() || path.appends)
+            {
+                bail!("--schema cannot go with the path's `schema` or `append`");
             }
             let settings = map(vec![(
                 "table_writer",

@@ -11,7 +11,7 @@ const SCHEMA: &str = "Struct<id:Uint8, name:Utf8?, note:String?>";
 const TWO_ROWS: [(&str, &str); 5] = [
     ("yson", "{name=tea; id=1};\n{id=2u}"),
     ("jsonl", "{\"name\":\"tea\",\"id\":1}\n{\"id\":2}"),
-    ("json", "[{\"name\":\"tea\",\"id\":1},\n{\"id\":2}]"),
+    ("json", "{\"name\":\"tea\",\"id\":1} {\"id\":2}"),
     ("csv", "name,id\ntea,1\n,2\n"),
     ("tsv", "name\tid\ntea\t1\n\t2\n"),
 ];
@@ -34,6 +34,7 @@ fn rows_replace_the_table_with_or_without_a_schema() {
             "id,name,type\n1,tea,Uint8\n2,,Uint8\n"
         );
 
+        sandbox.run(&["remove", "t"]).success();
         sandbox
             .pipe(&["--format", format, "write", "t"], rows)
             .success();
@@ -52,9 +53,9 @@ fn a_bad_row_names_its_line_and_changes_nothing() {
         (
             "yson",
             &*late,
-            "line 90001: in `id`: `256` is not a value of Uint8",
+            "row 90001: in `id`: `256` is not a value of Uint8",
         ),
-        ("yson", "{id=1};\n{name=a}", "line 2: `id` is missing"),
+        ("yson", "{id=1};\n{name=a}", "row 2: `id` is missing"),
         ("yson", "{id=1; age=2}", "`age` is not in the schema"),
         ("yson", "{id=1", "found the end of the input"),
         (
@@ -69,16 +70,15 @@ fn a_bad_row_names_its_line_and_changes_nothing() {
         write(&sandbox, format, SCHEMA, rows).failure(1, message);
     }
     let inferred = sandbox.pipe(&["write", "t", "--format=yson"], "{id=1};\n2");
-    inferred.failure(1, "the input, line 2: expected a map");
+    inferred.failure(1, "row 2: expected a map");
     assert_eq!(sandbox.query("csv", "SELECT id FROM t"), "id\n7\n");
 }
 
 #[test]
-fn an_empty_input_needs_a_schema() {
+fn an_empty_input_makes_an_empty_table() {
     let sandbox = Sandbox::new();
-    sandbox
-        .run(&["write", "t", "--format=yson"])
-        .failure(1, "--schema");
+    sandbox.run(&["write", "t", "--format=yson"]).success();
+    assert_eq!(sandbox.run(&["get", "//t/@row_count"]).success(), "0\n");
     for (format, _) in TWO_ROWS {
         write(&sandbox, format, SCHEMA, "").success();
         assert_eq!(sandbox.query("csv", "SELECT * FROM t"), "id,name,note\n");
@@ -88,11 +88,10 @@ fn an_empty_input_needs_a_schema() {
 #[test]
 fn bad_arguments_are_refused() {
     let sandbox = Sandbox::new();
-    sandbox.run(&["write", "t"]).failure(2, "--format");
     sandbox
         .run(&["-c", "SELECT 1", "write", "t"])
         .failure(2, "no script");
-    write(&sandbox, "table", SCHEMA, "").failure(2, "--format");
+    write(&sandbox, "table", SCHEMA, "").failure(1, "only for output");
     write(&sandbox, "yson", "Int32", "").failure(1, "must be a Struct");
     write(&sandbox, "yson", "Struct<a:Int33>", "").failure(1, "Int33");
 }

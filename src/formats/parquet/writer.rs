@@ -29,16 +29,14 @@ use crate::{Diagnostic, Result, interrupt};
 /// Fewer rows than this are not worth starting threads for.
 const PARALLEL_ROWS: usize = 1 << 13;
 
-/// About what a file takes without rows, and what each page adds in headers and in the footer.
-const FRAME_BYTES: u64 = 256;
-const PAGE_BYTES: u64 = 96;
+/// About what the footer of a small file takes.
+const FOOTER_BYTES_PER_COLUMN: u64 = 160;
 
 pub struct Writer {
-    file: FileWriter<BufWriter<Watched>>,
-    failure: Arc<Mutex<Option<io::Error>>>,
+    file: FileWriter<Watched>,
+    progress: Arc<Mutex<Progress>>,
     columns: Vec<Target>,
     groups: Regrouper,
-    bytes: u64,
 }
 
 struct Target {
@@ -50,7 +48,13 @@ struct Target {
 }
 
 /// A file that keeps its first error, since Polars passes on only a description.
-struct Watched(File, Arc<Mutex<Option<io::Error>>>);
+struct Watched(BufWriter<File>, Arc<Mutex<Progress>>);
+
+#[derive(Default)]
+struct Progress {
+    bytes: u64,
+    failure: Option<io::Error>,
+}
 
 impl Writer {
     pub fn create(path: &Path, columns: &[Member]) -> Result<Self> {
@@ -69,10 +73,10 @@ impl Writer {
                 is_text: true,
             });
         }
-        let (failure, file) = (Arc::default(), File::create_new(path));
+        let (progress, file) = (Arc::default(), File::create_new(path));
         let file = Watched(
-            file.map_err(|e| Diagnostic::io(path, e))?,
-            Arc::clone(&failure),
+            BufWriter::new(file.map_err(|e| Diagnostic::io(path, e))?),
+            Arc::clone(&progress),
         );
         let options = FileOptions {
             write_statistics: false,
@@ -83,11 +87,10 @@ impl Writer {
             concat!("yql version ", env!("CARGO_PKG_VERSION")),
         );
         Ok(Self {
-            file: FileWriter::new(BufWriter::new(file), schema, options, Some(author.into())),
-            failure,
+            file: FileWriter::new(file, schema, options, Some(author.into())),
+            progress,
             columns: targets,
             groups: Regrouper::default(),
-            bytes: FRAME_BYTES,
         })
     }
 
@@ -102,7 +105,10 @@ impl Writer {
         }
         let size = self.file.end(None).map_err(|error| self.explain(error))?;
         let (out, mut metadata) = self.file.into_inner_and_metadata();
-        let Watched(file, _) = out.into_parts().0;
+        let file = out
+            .0
+            .into_inner()
+            .map_err(|error| failure(error.into_error()))?;
 
         // What is known only now goes into a new footer, in place of the one just written.
         let contents = Contents::Open(file.try_clone().map_err(failure)?, size);
@@ -137,7 +143,7 @@ impl Writer {
 
     /// About how large the file would be if it ended here.
     pub fn bytes_so_far(&self) -> u64 {
-        self.bytes
+        self.progress.lock().bytes + FOOTER_BYTES_PER_COLUMN * self.columns.len() as u64
     }
 
     /// Writes the rows as one row group. No rows from `push` may be waiting.
@@ -159,13 +165,6 @@ impl Writer {
         for (target, (_, is_text)) in self.columns.iter_mut().zip(&encoded) {
             target.is_text &= is_text;
         }
-        for page in encoded.iter().flat_map(|(chunks, _)| chunks).flatten() {
-            self.bytes += PAGE_BYTES
-                + match page {
-                    CompressedPage::Data(page) => page.compressed_size(),
-                    CompressedPage::Dict(page) => page.buffer.len(),
-                } as u64;
-        }
         let chunks = encoded.iter().flat_map(|(chunks, _)| chunks).map(|pages| {
             let pages =
                 fallible_streaming_iterator::convert(pages.iter().map(Ok::<_, ParquetError>));
@@ -176,8 +175,9 @@ impl Writer {
     }
 
     fn explain(&self, error: ParquetError) -> Diagnostic {
-        self.failure
+        self.progress
             .lock()
+            .failure
             .take()
             .map_or_else(|| Diagnostic::bug(error), failure)
     }
@@ -300,11 +300,10 @@ fn failure(error: io::Error) -> Diagnostic {
 
 impl Write for Watched {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).map_err(|error| {
-            let kind = error.kind();
-            *self.1.lock() = Some(error);
-            kind.into()
-        })
+        let (written, progress) = (self.0.write(bytes), &mut *self.1.lock());
+        let written = written.map_err(|error| progress.failure.insert(error).kind())?;
+        progress.bytes += written as u64;
+        Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {
