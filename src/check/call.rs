@@ -60,8 +60,9 @@ impl Checker {
             let arguments = self.plain_arguments(call, span)?;
             return combinator(self, arguments);
         }
-        let builtin = registry::find(&name.text)
-            .ok_or_else(|| registry::unknown(&name.text).at(&name.span))?;
+        let Some(builtin) = registry::find(&name.text) else {
+            return self.user_call(name, call, span);
+        };
         if call.modifier == Some(CallModifier::Star) && builtin.name != "COUNT" {
             bail!("only COUNT takes `*`");
         }
@@ -77,6 +78,20 @@ impl Checker {
             }
             _ => self.scalar_call(builtin, call, span),
         }
+    }
+
+    /// A call of a function from the config folder.
+    fn user_call(&mut self, name: &Name, call: &ast::Call, span: &Span) -> Result<Term> {
+        let in_call = |error: Diagnostic| match error.span() {
+            Some(_) => error.within(span, "in this call"),
+            None => error,
+        };
+        if let Some(function) = self.catalog.stored.get(&name.text).map_err(in_call)? {
+            return self.inline_stored(name, &function, call, span);
+        }
+        let (listed, _) = self.catalog.list();
+        let known = listed.iter().map(|function| &function.name);
+        Err((registry::unknown(&name.text).suggest(&name.text, known)).at(&name.span))
     }
 
     fn scalar_call(
@@ -229,6 +244,14 @@ impl Checker {
         }
         Ok(otherwise)
     }
+}
+
+/// Whether a call by this name never reaches the user's functions.
+pub(super) fn is_builtin(name: &str) -> bool {
+    let key = registry::normalized(name);
+    matches!(&*key, "grouping" | "tablerows" | "sessionstart")
+        || combinators::find(&key).is_some()
+        || registry::find(name).is_some()
 }
 
 pub(super) fn inputs(call: &ast::Call) -> Inputs {

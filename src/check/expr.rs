@@ -295,6 +295,7 @@ impl Checker {
         let name = self.label(member)?;
         let placed = |error: Diagnostic| error.at(member.span());
         if let ExprKind::Identifier(table) = &base.kind
+            && self.stored_argument(&table.text)?.is_none()
             && let Some(column) = self.qualified_column(table, &name, member.span())?
         {
             return Ok(column.into());

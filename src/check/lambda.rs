@@ -69,7 +69,7 @@ pub(super) fn without_world(arguments: Arguments) -> Result<Vec<Term>> {
     Ok(terms)
 }
 
-fn positional(arguments: Arguments) -> Result<Vec<Term>> {
+pub(super) fn positional(arguments: Arguments) -> Result<Vec<Term>> {
     match arguments.named.first() {
         Some((name, _)) => bail!("there is no argument named `{name}`"),
         None => Ok(arguments.positional),
@@ -86,7 +86,7 @@ impl Checker {
         }))
     }
 
-    fn inline(
+    pub(super) fn inline(
         &mut self,
         scope: Scope,
         row: Option<Rc<Row>>,

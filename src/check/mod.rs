@@ -33,6 +33,7 @@ mod schemas;
 mod scope;
 mod select;
 mod settings;
+mod stored;
 mod system;
 mod table_functions;
 mod tables;
@@ -51,6 +52,7 @@ pub use tables::{Tables, Target};
 
 use crate::config::{Config, Pragmas};
 use crate::engine::Engine;
+use crate::external::Catalog;
 use crate::formats::Inference;
 use crate::functions::{Context, RowPart, Run, Term};
 use crate::plan::{Expr, Plan};
@@ -61,6 +63,7 @@ use settings::WarningAction;
 
 pub struct Checker {
     pub engine: Engine,
+    pub catalog: Catalog,
     config: Config,
     /// The JSON text of each `--param`, by name.
     params: HashMap<String, String>,
@@ -119,9 +122,10 @@ impl Attempt {
 }
 
 impl Checker {
-    pub fn new(config: Config, params: Vec<(String, String)>) -> Self {
+    pub fn new(config: Config, catalog: Catalog, params: Vec<(String, String)>) -> Self {
         Self {
             engine: Engine::default(),
+            catalog,
             config,
             params: params.into_iter().collect(),
             declared_params: HashSet::new(),
@@ -133,6 +137,7 @@ impl Checker {
     /// Starts a transaction with these names in scope. Their values are worked out anew.
     pub fn begin(&mut self, scope: Scope, run: Run, inference: Inference) {
         self.engine.guesses.clear();
+        self.catalog.begin();
         self.place = Place {
             scope,
             ..Place::default()

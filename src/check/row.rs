@@ -157,6 +157,9 @@ impl Checker {
     }
 
     pub(super) fn identifier(&mut self, name: &Name) -> Result<Term> {
+        if let Some(argument) = self.stored_argument(&name.text)? {
+            return Ok(argument);
+        }
         if let Some(value) = self.column(None, &name.text, &name.span)? {
             return Ok(value.into());
         }

@@ -20,6 +20,8 @@ pub struct Scope {
     /// The subqueries that WITH has named.
     pub(super) queries: rpds::HashTrieMap<String, Relation>,
     pub(super) settings: Rc<Settings>,
+    /// Inside the body of a stored function, what its parameters stand for.
+    pub(super) arguments: Option<Rc<[super::stored::Argument]>>,
 }
 
 pub(super) enum Named {

@@ -1,8 +1,12 @@
 //! The tables of the `system` cluster, which describe the shell itself.
 
+use std::sync::Arc;
+
 use super::Checker;
+use crate::external::Listed;
+use crate::formats::Numbers;
 use super::fields::Source;
-use super::tables::scan_rows;
+use super::tables::{scan_rows, scan_table};
 use crate::functions::FAMILIES;
 use crate::syntax::ast::{Cluster, Label};
 use crate::types::{Member, Type, Value};
@@ -13,24 +17,29 @@ pub(super) const CLUSTER: &str = "system";
 impl Checker {
     /// Nothing for a table of another cluster.
     pub(super) fn system_table(
-        &self,
+        &mut self,
         cluster: Option<&Cluster>,
         table: &str,
     ) -> Result<Option<Source>> {
         match (cluster.map(|cluster| &cluster.name), table) {
             (Some(Label::Fixed(name)), "functions") if name.text == CLUSTER => {
-                Ok(Some(functions()))
+                let (listed, faults) = self.catalog.list();
+                (self.attempt.warnings).extend(faults.into_iter().map(Diagnostic::into_warning));
+                Ok(Some(functions(&listed)))
+            }
+            (Some(Label::Fixed(name)), "numbers") if name.text == CLUSTER => {
+                Ok(Some(scan_table("system.numbers", Arc::new(Numbers::default()))))
             }
             (Some(Label::Fixed(name)), _) if name.text == CLUSTER => Err(Diagnostic::invalid(
                 format!("there is no table `{CLUSTER}.{table}`"),
             )
-            .suggest(table, ["functions"])),
+            .suggest(table, ["functions", "numbers"])),
             _ => Ok(None),
         }
     }
 }
 
-fn functions() -> Source {
+fn functions(listed: &[Listed]) -> Source {
     let mut rows = indexmap::IndexMap::new();
     for (family, functions) in FAMILIES {
         for (function, name) in functions
@@ -45,10 +54,16 @@ fn functions() -> Source {
                 family,
                 &function.parameters(),
                 &example,
+                "",
             ]
             .map(Value::from);
             rows.entry(name).or_insert_with(|| row.to_vec());
         }
+    }
+    for function in listed {
+        let (name, origin) = (&*function.name, function.origin.name());
+        let row = [name, origin, "", "", &function.parameters, "", &function.create_query];
+        rows.insert(name, row.map(Value::from).to_vec());
     }
     rows.sort_unstable_keys();
     let columns = [
@@ -58,6 +73,7 @@ fn functions() -> Source {
         "family",
         "parameters",
         "example",
+        "create_query",
     ]
     .map(|name| Member::new(name, Type::String));
     scan_rows(

@@ -420,13 +420,13 @@ pub(super) fn scan_rows(
         rows: rows.len(),
         columns: columns.iter().enumerate().map(column).collect(),
     };
-    scan_of(
-        vec![ScanTable {
-            path: name.into(),
-            table: Arc::new(MemoryTable::new(columns.clone(), [batch])),
-        }],
-        columns,
-    )
+    scan_table(name, Arc::new(MemoryTable::new(columns, [batch])))
+}
+
+/// All the columns of a table that is not in the tree.
+pub(super) fn scan_table(name: &str, table: Arc<dyn Table>) -> Source {
+    let (path, columns) = (name.into(), table.columns().to_vec());
+    scan_of(vec![ScanTable { path, table }], columns)
 }
 
 fn scan_of(tables: Vec<ScanTable>, schema: Vec<Member>) -> Source {

@@ -3,14 +3,18 @@
 //! A [`Program`] is spawned into a [`Process`], whose pipes are plain readers and writers that
 //! also obey time-outs and Ctrl-C. Dropping a process ends it and everything that it started.
 
+mod catalog;
 mod group;
 mod pipe;
 mod process;
 mod program;
 mod stderr;
+mod stored;
 #[cfg(test)]
 mod tests;
 
+pub use catalog::{Catalog, Listed, Origin};
+pub use stored::StoredFunction;
 pub use pipe::{Input, Output};
 pub use process::{Process, Task};
 pub use program::{Program, Timeouts};

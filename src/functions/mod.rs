@@ -7,6 +7,7 @@ pub mod aggregates;
 mod basic;
 mod call;
 pub mod casts;
+mod clickhouse;
 mod codegen;
 mod datetime;
 mod declare;
@@ -112,4 +113,5 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Math", math::FUNCTIONS),
     ("Digest", digest::FUNCTIONS),
     ("Ip", ip::FUNCTIONS),
+    ("From ClickHouse", clickhouse::FUNCTIONS),
 ];

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use crate::cache::Cache;
 use crate::check::{Checker, Lifetime, Scope};
 use crate::config::Config;
+use crate::external::{Catalog, Listed};
 use crate::formats::{Encoder, Inference, MemoryTable};
 use crate::functions::Run;
 use crate::storage::Tree;
@@ -73,7 +74,7 @@ impl Session {
             .cache_dir
             .map(|folder| Cache::new(folder, config.cache_bytes()));
         let tree = Tree::new(&options.root)?.with_replicas(&config.replicas);
-        let mut checker = Checker::new(config, options.params);
+        let mut checker = Checker::new(config, Catalog::new(&options.config_dir), options.params);
         checker.engine.cache = cache.unwrap_or_default();
         Ok(Self {
             tree,
@@ -105,6 +106,12 @@ impl Session {
         parse_script(source)?
             .chunks(1)
             .try_for_each(|statement| self.transact(statement, Lifetime::Session, results))
+    }
+
+    /// The stored and executable functions that can be called now. It starts no process.
+    pub fn user_functions(&mut self) -> Vec<Listed> {
+        self.checker.catalog.begin();
+        self.checker.catalog.list().0
     }
 
     pub fn stats(&self) -> Stats {

@@ -71,10 +71,12 @@ impl<'a, 'b> Runner<'a, 'b> {
         }
         self.output.release()?;
         interrupt::check()?;
+        let functions = self.checker.catalog.stored.stage()?;
         self.transaction
             .commit()?
             .into_iter()
             .for_each(|warning| self.output.warn(warning));
+        functions.publish()?;
         self.output.release().map(|()| self.temporary)
     }
 
@@ -198,6 +200,10 @@ impl<'a, 'b> Runner<'a, 'b> {
             StatementKind::Insert(insert) => self.insert(insert, span)?,
             StatementKind::CreateTable(create) => self.create_table(create, span)?,
             StatementKind::DropTable { table, if_exists } => self.drop_table(table, *if_exists)?,
+            StatementKind::CreateFunction(create) => self.checker.create_function(create)?,
+            StatementKind::DropFunction { name, if_exists } => {
+                self.checker.drop_function(name, *if_exists)?;
+            }
             _ => return self.checker.declare(statement, lifetime),
         }
         Ok(false)

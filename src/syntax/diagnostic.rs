@@ -136,6 +136,13 @@ impl Diagnostic {
         if let Some(rest) = self.0.message.strip_prefix(file) {
             self.0.message = format!("{name}{rest}");
         }
+self
+}
+
+    /// The same report, for a fault that stops nothing.
+    #[must_use]
+    pub fn into_warning(mut self) -> Self {
+        self.0.kind = Kind::Warning;
         self
     }
 

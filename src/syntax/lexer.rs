@@ -197,3 +197,9 @@ fn block_comment(input: &str, dialect: Dialect) -> Lexed<'_> {
     }
     Ok((rest, ()))
 }
+
+/// Whether a script starts with `--!ansi_lexer`.
+pub fn is_ansi(text: &str) -> bool {
+    Dialect::of(text) != Dialect::Native
+}
+

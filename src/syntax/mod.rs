@@ -19,7 +19,7 @@ mod token;
 
 pub use diagnostic::{Diagnostic, Kind, Result, nearest};
 pub use keyword::Keyword;
-pub use lexer::tokenize;
+pub use lexer::{is_ansi, tokenize};
 pub use parser::{MAX_HEIGHT, MAX_NESTING, is_complete, parse_script, parse_type};
 pub use render::Colour;
 pub use span::{Name, Source, Span};

@@ -12,8 +12,11 @@ use crate::plan::{Expr, Input};
 use crate::types::{Type, Value};
 
 pub const FUNCTIONS: &[Function] = builtins! {
-    /// Counts the bytes in a string.
+    /// Counts the bytes in a string or, as in ClickHouse, the items in a list or a dictionary.
     "LENGTH" | "LEN" = scalar("text", |call| {
+        if let Type::List(_) | Type::EmptyList | Type::Dict(..) | Type::EmptyDict = call.value(0)?.ty().required() {
+            return crate::functions::lists::summary::length(call);
+        }
         let kernel = strict_kernel("LENGTH", [maybe_null(call, 0, Type::String)?], Type::Uint32);
         Ok(kernel.cheap().run(strict(|args| Column::from_vec(args[0].bytes().len_iter().collect()))))
     });

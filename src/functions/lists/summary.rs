@@ -46,7 +46,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
     example "ListConcat(['a', 'b', 'c'], ', ')" => "a, b, c";
 };
 
-fn length(call: &mut Call<'_>) -> Result<Expr> {
+pub fn length(call: &mut Call<'_>) -> Result<Expr> {
     let container = call.value(0)?;
     let ty = match container.ty() {
         Type::Null => return Ok(Expr::constant(Type::Uint64.optional(), Value::Null)),

@@ -4,6 +4,7 @@ mod expr;
 mod query;
 mod statement;
 mod types;
+mod walk;
 
 pub use expr::*;
 pub use query::*;

@@ -35,6 +35,11 @@ pub enum StatementKind {
         table: TableName,
         if_exists: bool,
     },
+    CreateFunction(Box<CreateFunction>),
+    DropFunction {
+        name: Name,
+        if_exists: bool,
+    },
     Commit,
     Define(Arc<Definition>),
     Do(Action),
@@ -95,6 +100,22 @@ pub struct ColumnDefinition {
     pub name: Name,
     pub ty: TypeExpr,
     pub not_null: bool,
+}
+
+/// `CREATE [OR REPLACE] FUNCTION [IF NOT EXISTS] name AS (parameters) -> body`.
+#[derive(Clone, Debug)]
+pub struct CreateFunction {
+    pub name: Name,
+    pub if_taken: IfTaken,
+    pub parameters: Vec<Name>,
+    pub body: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfTaken {
+    Fail,
+    Replace,
+    Skip,
 }
 
 /// `DEFINE ACTION|SUBQUERY $name(parameters) AS body END DEFINE`.

@@ -8,6 +8,7 @@ mod combinators;
 mod expr;
 mod failure;
 mod from;
+mod function;
 mod input;
 mod json;
 mod names;

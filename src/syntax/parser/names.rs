@@ -39,6 +39,7 @@ pub(super) fn opens_clause(input: Tokens<'_>) -> bool {
             (K::Order, K::By)
                 | (K::Group, K::By | K::Compact)
                 | (K::Into, K::Result)
+                | (K::Format, K::Null)
                 | (K::End, K::Define | K::Do)
         )
     )
@@ -128,7 +129,7 @@ pub(super) fn alias(input: Tokens<'_>) -> Parsed<'_, Option<Name>> {
 pub(super) fn loose_alias(input: Tokens<'_>) -> Parsed<'_, Option<Name>> {
     let next = input.advance();
     let may_be_alias = match input.keyword().map(K::reservation) {
-        None | Some(Reservation::Free) => is_name(input),
+        None | Some(Reservation::Free) => is_name(input) && !opens_clause(input),
         Some(Reservation::Connective) => next.is(S::Comma) || next.is(K::From),
         Some(Reservation::Reserved) => false,
     };

@@ -53,10 +53,13 @@ pub(super) fn query_from<'a>(
 }
 
 /// `[DISCARD] query [INTO RESULT label]`. YQL puts the label before LIMIT; after it will do too.
+/// `query FORMAT Null` is ClickHouse's way to discard.
 pub(super) fn query_statement(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
     let (mut rest, mut query) = query(input.past(K::Discard))?;
     let mut output = Output::Discard;
-    if !input.is(K::Discard) {
+    if !input.is(K::Discard) && rest.is(K::Format) {
+        rest = rest.advance().expect(K::Null)?;
+    } else if !input.is(K::Discard) {
         let (after, label) = clause(K::Into, preceded(K::Result, label)).parse(rest)?;
         rest = after;
         if label.is_some() && query.limit.is_none() {

@@ -8,6 +8,7 @@ use nom::sequence::preceded;
 use super::combinators::{any_in_parens, choice, clause, commas};
 use super::expr::{expr, prefix};
 use super::failure::Expected;
+use super::function::{create_function, drop_function, is_on_function};
 use super::input::{Parsed, Tokens};
 use super::names::{decode, identifier_expr, is_name, name, parameters, variable, variable_expr};
 use super::operand::{binding, constant, past_semicolons};
@@ -92,6 +93,8 @@ fn statement_kind(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
         ) => query_statement(input),
         TokenKind::Keyword(K::Materialize) => materialize(next),
         TokenKind::Keyword(K::Insert) => insert(next),
+        TokenKind::Keyword(K::Create) if is_on_function(input) => create_function(next),
+        TokenKind::Keyword(K::Drop) if is_on_function(input) => drop_function(next.advance()),
         TokenKind::Keyword(K::Create) => create_table(input),
         TokenKind::Keyword(K::Drop) => drop_table(input),
         TokenKind::Keyword(K::Commit) => Ok((next, StatementKind::Commit)),
