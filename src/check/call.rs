@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Checker, combinators};
+use super::executables::{DICTIONARY_FUNCTIONS, Executable};
+use super::{Checker, combinators, python};
 use crate::functions::aggregates::Inputs;
 use crate::functions::registry::{self, Builtin};
 use crate::functions::{Arguments, Body, Callable, Context, Term, low_level_call, operators};
@@ -29,7 +30,6 @@ const FOREIGN_MODULES: &[&str] = &[
     "python",
     "arcpython",
     "custompython",
-    "systempython",
     "javascript",
     "protobuf",
     "streaming",
@@ -89,9 +89,25 @@ impl Checker {
         if let Some(function) = self.catalog.stored.get(&name.text).map_err(in_call)? {
             return self.inline_stored(name, &function, call, span);
         }
-        let (listed, _) = self.catalog.list();
-        let known = listed.iter().map(|function| &function.name);
-        Err((registry::unknown(&name.text).suggest(&name.text, known)).at(&name.span))
+        if let Some(function) = dictionary_function(&name.text) {
+            let arguments = self.plain_arguments(call, span)?;
+            return self.dictionary_call(function, arguments);
+        }
+        if let Some((id, function)) = self.catalog.executable(&name.text)? {
+            let arguments = self.plain_arguments(call, span)?;
+            return Executable { id, function }.call(self, arguments);
+        }
+        let (listed, faults) = self.catalog.list();
+        let known = listed
+            .iter()
+            .map(|function| &*function.name)
+            .chain(DICTIONARY_FUNCTIONS);
+        let error = registry::unknown(&name.text)
+            .suggest(&name.text, known)
+            .at(&name.span);
+        Err(faults
+            .iter()
+            .fold(error, |error, fault| error.hint(fault.message())))
     }
 
     fn scalar_call(
@@ -172,6 +188,11 @@ impl Checker {
         if module.text.eq_ignore_ascii_case("yql") {
             return Ok(Term::Function(Rc::new(LowLevel(name.text.clone()))));
         }
+        if python::is_python(&module.text) {
+            return Ok(Term::Function(Rc::new(python::Declaration(
+                name.text.clone(),
+            ))));
+        }
         let alias = MODULE_ALIASES
             .iter()
             .find(|(alias, _)| alias.eq_ignore_ascii_case(&module.text));
@@ -250,8 +271,15 @@ impl Checker {
 pub(super) fn is_builtin(name: &str) -> bool {
     let key = registry::normalized(name);
     matches!(&*key, "grouping" | "tablerows" | "sessionstart")
+        || dictionary_function(name).is_some()
         || combinators::find(&key).is_some()
         || registry::find(name).is_some()
+}
+
+fn dictionary_function(name: &str) -> Option<&'static str> {
+    DICTIONARY_FUNCTIONS
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(name))
 }
 
 pub(super) fn inputs(call: &ast::Call) -> Inputs {

@@ -13,7 +13,7 @@ use crate::functions::registry::normalized;
 use crate::functions::{Context, TypeNames};
 use crate::storage::TablePath;
 use crate::syntax::Name;
-use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::ast;
 use crate::{Diagnostic, Result, bail};
 
 const SCRIPT_MESSAGE: u32 = 4500;
@@ -190,12 +190,7 @@ impl Checker {
     }
 
     fn pragma_values(&mut self, pragma: &ast::Pragma) -> Result<Vec<String>> {
-        let text = |value: &ast::Expr| match &value.kind {
-            ExprKind::Identifier(word) => Ok(word.text.clone()),
-            ExprKind::Literal(ast::Literal::Bool(value)) => Ok(value.to_string()),
-            _ => self.computed_text(value),
-        };
-        pragma.values.iter().map(text).collect()
+        pragma.values.iter().map(|value| self.word(value)).collect()
     }
 
     fn setting(&mut self, key: &str, values: &[String]) -> Result<()> {

@@ -62,6 +62,7 @@ impl Checker {
         let kind = match &*name.text {
             text if self.catalog.stored.contains(text) => return Ok(()),
             text if is_builtin(text) => "a built-in",
+            text if self.catalog.has_executable(text) => "an executable",
             _ => return Ok(()),
         };
         Err(Diagnostic::invalid(format!("`{name}` is {kind} function")).at(&name.span))

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Checker;
-use crate::external::Listed;
-use crate::formats::Numbers;
 use super::fields::Source;
 use super::tables::{scan_rows, scan_table};
+use crate::external::Listed;
+use crate::formats::Numbers;
 use crate::functions::FAMILIES;
 use crate::syntax::ast::{Cluster, Label};
 use crate::types::{Member, Type, Value};
@@ -23,13 +23,21 @@ impl Checker {
     ) -> Result<Option<Source>> {
         match (cluster.map(|cluster| &cluster.name), table) {
             (Some(Label::Fixed(name)), "functions") if name.text == CLUSTER => {
-                let (listed, faults) = self.catalog.list();
+                let (mut listed, mut faults) = self.catalog.list();
+                let taken = listed.extract_if(.., |own| super::call::is_builtin(&own.name));
+                faults.extend(taken.map(|own| {
+                    Diagnostic::invalid(format!(
+                        "`{}` is a built-in function, so the user's is never called",
+                        own.name
+                    ))
+                }));
                 (self.attempt.warnings).extend(faults.into_iter().map(Diagnostic::into_warning));
                 Ok(Some(functions(&listed)))
             }
-            (Some(Label::Fixed(name)), "numbers") if name.text == CLUSTER => {
-                Ok(Some(scan_table("system.numbers", Arc::new(Numbers::default()))))
-            }
+            (Some(Label::Fixed(name)), "numbers") if name.text == CLUSTER => Ok(Some(scan_table(
+                "system.numbers",
+                Arc::new(Numbers::default()),
+            ))),
             (Some(Label::Fixed(name)), _) if name.text == CLUSTER => Err(Diagnostic::invalid(
                 format!("there is no table `{CLUSTER}.{table}`"),
             )
@@ -62,7 +70,15 @@ fn functions(listed: &[Listed]) -> Source {
     }
     for function in listed {
         let (name, origin) = (&*function.name, function.origin.name());
-        let row = [name, origin, "", "", &function.parameters, "", &function.create_query];
+        let row = [
+            name,
+            origin,
+            "",
+            "",
+            &function.parameters,
+            "",
+            &function.create_query,
+        ];
         rows.insert(name, row.map(Value::from).to_vec());
     }
     rows.sort_unstable_keys();

@@ -27,7 +27,7 @@ const OF_TABLES: &[&str] = &[
     "RANGE",
     "REGEXP",
 ];
-const OTHERS: &[&str] = &["AS_TABLE", "FOLDER", "WalkFolders"];
+const OTHERS: &[&str] = &["AS_TABLE", "FOLDER", "WalkFolders", "executable"];
 
 impl Checker {
     pub(super) fn table_function(
@@ -75,6 +75,7 @@ impl Checker {
             }
         }
         let tables = match (function, arguments) {
+            ("executable", _) => return self.executable_table(arguments).map(Read::Tables),
             ("astable", [rows]) => return self.as_table(&rows.expr),
             ("folder", [path, attributes @ ..]) if attributes.len() < 2 => {
                 let (path, attributes) = (

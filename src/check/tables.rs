@@ -343,6 +343,13 @@ impl Checker {
             hints: hints.file.clone(),
         };
         let mut opened = self.open_all(names, &options)?;
+        for (name, opened) in names.iter().zip(&mut opened) {
+            if opened.table.estimated_rows() == 0
+                && let Some(definition) = self.engine_definition(&name.target)?
+            {
+                opened.table = self.defined_table(&name.target, definition)?;
+            }
+        }
         check_hints(&opened, &hints.file)?;
         if hints.schemas == Schemas::Merged {
             let widened = widened_columns(&opened, &hints.declared);

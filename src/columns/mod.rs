@@ -20,7 +20,7 @@ pub use key_set::{KeySet, first_rows};
 pub use layout::Layout;
 pub(crate) use layout::with_native;
 pub use lists::Lists;
-pub use order::{Direction, sort_keys};
+pub use order::{Direction, sort_keys, sorted_dicts};
 pub use order_words::{OrderWords, float_word};
 pub use polars_arrow::array::BinaryViewArray as Bytes;
 pub use polars_arrow::bitmap::{Bitmap, BitmapBuilder};

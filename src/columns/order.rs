@@ -26,6 +26,23 @@ pub fn sort_keys(rows: usize, keys: &[(&Column, Direction)]) -> RowsEncoded {
     convert_columns(rows, &arrays, &options, &vec![None; keys.len()])
 }
 
+/// Cuts pairs into dictionaries, each in the order of its keys. If one has a key twice, it fails
+/// with the position of the second pair.
+pub fn sorted_dicts(lengths: Vec<usize>, entries: Column) -> Result<Column, usize> {
+    let order = sort_keys(entries.len(), &[(&entries.field(0), Direction::Ascending)]).into_array();
+    let key = |entry: &u32| order.value(*entry as usize);
+    let mut sorted: Vec<u32> = (0..entries.len() as u32).collect();
+    let lists = Column::from_lists(lengths, entries).lists();
+    for range in lists.ranges() {
+        let dict = &mut sorted[range];
+        dict.sort_by_key(key);
+        if let Some(pair) = dict.windows(2).find(|pair| key(&pair[0]) == key(&pair[1])) {
+            return Err(pair[1] as usize);
+        }
+    }
+    Ok(lists.with_items(lists.items().take(&sorted)))
+}
+
 /// The encoder also writes the fields under a NULL record, so those must be NULL as well.
 fn nulls_pushed_down(column: &Column) -> Column {
     let cleared = match column.layout() {

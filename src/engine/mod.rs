@@ -46,6 +46,8 @@ pub struct Engine {
     rows_read: Arc<AtomicU64>,
     /// The most bytes that are read ahead of a result or a write, where a script has set that.
     window: Arc<parking_lot::Mutex<Option<usize>>>,
+    /// Set while a script is only checked.
+    pub forbids_external_code: bool,
     pub guesses: Arc<Guesses>,
     pub cache: Cache,
 }
@@ -70,6 +72,15 @@ impl Engine {
 
     pub fn set_window(&self, bytes: Option<usize>) {
         *self.window.lock() = bytes;
+}
+
+    /// To be called before a program of the user's gets rows. It could not be run again for a
+    /// wrong guess of a column's type, so those are settled first.
+    pub fn clear_external_code(&self) -> Result<()> {
+        if self.forbids_external_code {
+            return Err(crate::Diagnostic::needs_running("a program's output"));
+        }
+        self.guesses.confirm()
     }
 
     fn count_rows_read(&self, rows: usize) {

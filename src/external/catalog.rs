@@ -1,13 +1,43 @@
-//! All the functions that the user has defined in the config folder.
+//! All that the user has defined in the config folder, and the processes that serve it.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use hashbrown::HashMap;
+use sha2::{Digest, Sha256};
+
+use super::executable::{Command, Dictionary, Element, ExecutableFunction, Script};
+use super::python::Interpreters;
 use super::stored::{StoredFunction, StoredFunctions};
-use crate::Diagnostic;
+use crate::plan::Fingerprint;
+use crate::{Diagnostic, Result};
 
 /// It reads files only when asked, and asking starts no process.
 pub struct Catalog {
     pub stored: StoredFunctions,
+    pub python: Interpreters,
+    folder: PathBuf,
+    functions: Configured<ExecutableFunction>,
+    dictionaries: Configured<Dictionary>,
+    table_pools: HashMap<Fingerprint, Arc<Script>>,
+}
+
+/// The entries of one kind of XML file.
+struct Configured<T> {
+    element: &'static str,
+    read: fn(&Element, &Path) -> Result<T>,
+    script: fn(&T) -> &Script,
+    /// As this transaction first found the files.
+    found: Option<Found>,
+    /// By name. They last, with their pools and caches, until their entry or script changes.
+    live: HashMap<String, (Fingerprint, Arc<T>)>,
+}
+
+#[derive(Default)]
+struct Found {
+    entries: Vec<(String, PathBuf, Element)>,
+    faults: Vec<Diagnostic>,
 }
 
 /// A user's function, as `system.functions` and help show it.
@@ -39,21 +69,117 @@ impl Catalog {
     pub fn new(config_dir: &Path) -> Self {
         Self {
             stored: StoredFunctions::new(config_dir),
+            python: Interpreters::default(),
+            folder: std::path::absolute(config_dir).unwrap_or(config_dir.into()),
+            functions: Configured::new("function", ExecutableFunction::read, |own| &own.script),
+            dictionaries: Configured::new("dictionary", Dictionary::read, |own| &own.script),
+            table_pools: HashMap::new(),
         }
     }
 
     /// Starts a transaction, which sees the files as they are now.
     pub fn begin(&mut self) {
         self.stored.begin();
+        self.python.begin();
+        (self.functions.found, self.dictionaries.found) = (None, None);
+    }
+
+    /// Lets the processes of all pools end by themselves.
+    pub fn close(&mut self) {
+        self.functions
+            .live
+            .values()
+            .for_each(|(_, own)| own.script.close());
+        self.dictionaries
+            .live
+            .values()
+            .for_each(|(_, own)| own.script.close());
+        self.table_pools.values().for_each(|script| script.close());
+    }
+
+    pub fn scripts_folder(&self) -> PathBuf {
+        self.folder.join("user_scripts")
     }
 
     pub fn has_function(&mut self, name: &str) -> bool {
-        self.stored.contains(name)
+        self.stored.contains(name) || self.has_executable(name)
+    }
+
+    pub fn has_executable(&mut self, name: &str) -> bool {
+        self.functions
+            .found(&self.folder)
+            .entries
+            .iter()
+            .any(|entry| entry.0 == name)
+    }
+
+    /// With a number that stands for its definition and its script's contents.
+    pub fn executable(
+        &mut self,
+        name: &str,
+    ) -> Result<Option<(Fingerprint, Arc<ExecutableFunction>)>> {
+        self.functions.get(name, &self.folder)
+    }
+
+    pub fn dictionary(&mut self, name: &str) -> Result<(Fingerprint, Arc<Dictionary>)> {
+        self.dictionaries.get(name, &self.folder)?.ok_or_else(|| {
+            let Found { entries, faults } = self.dictionaries.found(&self.folder);
+            let error = Diagnostic::invalid(format!("there is no dictionary `{name}`"))
+                .suggest(name, entries.iter().map(|entry| &entry.0));
+            faults
+                .iter()
+                .fold(error, |error, fault| error.hint(fault.message()))
+        })
+    }
+
+    /// The pool that runs this script for tables, which is new unless one like it is kept.
+    pub fn table_pool(&mut self, script: Script, inputs: usize) -> Arc<Script> {
+        let id = Fingerprint::of((
+            &script.title,
+            &script.command,
+            script.format,
+            &script.settings,
+            contents(&script.command),
+            inputs,
+        ));
+        self.table_pools
+            .entry(id)
+            .or_insert_with(|| script.pooled().into())
+            .clone()
+    }
+
+    /// Notes that the user has defined a table by this statement. A tree may come from anyone, so
+    /// a definition that is only found in it is never run.
+    pub fn trust_table(&self, definition: &str) -> Result<()> {
+        let path = self.trust_mark(definition);
+        let written = fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| fs::write(&path, definition));
+        written.map_err(|error| Diagnostic::io(path, error))
+    }
+
+    pub fn trusts_table(&self, definition: &str) -> bool {
+        self.trust_mark(definition).is_file()
+    }
+
+    fn trust_mark(&self, definition: &str) -> PathBuf {
+        self.folder.join(format!(
+            "user_defined/table_{}.sql",
+            hex::encode(Sha256::digest(definition))
+        ))
     }
 
     /// The functions, and what is wrong with the definitions that cannot be used.
     pub fn list(&mut self) -> (Vec<Listed>, Vec<Diagnostic>) {
-        let (mut listed, mut faults) = (Vec::new(), Vec::new());
+        let found = self.functions.found(&self.folder);
+        let (mut listed, mut faults) = (Vec::new(), found.faults.clone());
+        for name in Vec::from_iter(found.entries.iter().map(|entry| entry.0.clone())) {
+            match self.executable(&name) {
+                Ok(found) => {
+                    listed.extend(found.map(|(_, found)| Listed::executable(name, &found)))
+                }
+                Err(fault) => faults.push(fault),
+            }
+        }
         for name in self.stored.names() {
             match self.stored.get(&name) {
                 Ok(found) => listed.extend(found.map(|found| Listed::stored(name, &found))),
@@ -64,6 +190,87 @@ impl Catalog {
     }
 }
 
+impl<T> Configured<T> {
+    fn new(
+        element: &'static str,
+        read: fn(&Element, &Path) -> Result<T>,
+        script: fn(&T) -> &Script,
+    ) -> Self {
+        Self {
+            element,
+            read,
+            script,
+            found: None,
+            live: HashMap::new(),
+        }
+    }
+
+    fn found(&mut self, folder: &Path) -> &Found {
+        self.found.get_or_insert_with(|| {
+            let (suffix, mut found) = (format!("_{}.xml", self.element), Found::default());
+            let files = fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
+            for file in std::collections::BTreeSet::from_iter(
+                files.filter(|file| file.to_string_lossy().ends_with(&suffix)),
+            ) {
+                match Element::read(&file) {
+                    Ok(root) => {
+                        found
+                            .entries
+                            .extend(root.into_named(self.element).into_iter().map(|own| {
+                                (
+                                    own.text_of("name").unwrap_or_default().into(),
+                                    file.clone(),
+                                    own,
+                                )
+                            }))
+                    }
+                    Err(fault) => found.faults.push(fault),
+                }
+            }
+            found
+        })
+    }
+
+    fn get(&mut self, name: &str, folder: &Path) -> Result<Option<(Fingerprint, Arc<T>)>> {
+        let (read, script) = (self.read, self.script);
+        let mut entries = self
+            .found(folder)
+            .entries
+            .iter()
+            .filter(|entry| entry.0 == name);
+        let Some((_, file, element)) = entries.next() else {
+            return Ok(None);
+        };
+        let placed =
+            |error: Diagnostic| error.context(format_args!("{}, `{name}`", file.display()));
+        if let Some((_, other, _)) = entries.next() {
+            return Err(placed(Diagnostic::invalid(format!(
+                "it is defined again in {}",
+                other.display()
+            ))));
+        }
+        let fresh = read(element, &folder.join("user_scripts")).map_err(placed)?;
+        let id = Fingerprint::of((element, folder, contents(&script(&fresh).command)));
+        let live = self
+            .live
+            .remove(name)
+            .filter(|(known, _)| *known == id)
+            .unwrap_or_else(|| (id, fresh.into()));
+        Ok(Some(self.live.entry(name.into()).or_insert(live).clone()))
+    }
+}
+
+/// What changes whenever the script's file does.
+fn contents(command: &Command) -> Option<impl std::hash::Hash + use<>> {
+    use std::os::unix::fs::MetadataExt;
+    let facts = fs::metadata(command.file()).ok()?;
+    Some((facts.ino(), facts.len(), facts.ctime(), facts.ctime_nsec()))
+}
+
 impl Listed {
     fn stored(name: String, function: &StoredFunction) -> Self {
         let parameters: Vec<_> = function.parameters.iter().map(|p| &*p.text).collect();
@@ -72,6 +279,20 @@ impl Listed {
             origin: Origin::Stored,
             parameters: parameters.join(", "),
             create_query: function.create_query().into(),
+        }
+    }
+
+    fn executable(name: String, function: &ExecutableFunction) -> Self {
+        let parameters: Vec<_> = function
+            .arguments
+            .iter()
+            .map(|own| format!("{} {}", own.name, own.ty))
+            .collect();
+        Self {
+            name,
+            origin: Origin::Executable,
+            parameters: parameters.join(", "),
+            create_query: String::new(),
         }
     }
 }

@@ -30,6 +30,11 @@ pub trait Table: Send + Sync {
         None
     }
 
+    /// Whether a second scan may give other rows, or cost a second run of a script.
+    fn is_volatile(&self) -> bool {
+        false
+    }
+
     /// What the reader worked out, for a file that does not state its own types.
     fn findings(&self) -> Option<&Findings> {
         None

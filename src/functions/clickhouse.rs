@@ -4,7 +4,8 @@ use super::rows::List;
 use super::{Call, Function, builtins, cast, operators, scalar};
 use crate::Result;
 use crate::columns::{BytesBuilder, Column};
-use crate::formats::clickhouse::{Style, WireType, value_writer};
+use crate::formats::clickhouse::{Style, WireType, spell};
+use crate::formats::view::View;
 use crate::plan::{Expr, Kernel};
 use crate::syntax::ast::BinaryOp;
 use crate::types::Type;
@@ -40,9 +41,11 @@ fn concat(call: &mut Call<'_>) -> Result<Expr> {
         false => to_string(value),
     };
     let values = call.values(0)?;
-    values[1..].iter().try_fold(text(&values[0])?, |joined, value| {
-        operators::binary(BinaryOp::Concat, &joined, &text(value)?, call.cx.pragmas())
-    })
+    values[1..]
+        .iter()
+        .try_fold(text(&values[0])?, |joined, value| {
+            operators::binary(BinaryOp::Concat, &joined, &text(value)?, call.cx.pragmas())
+        })
 }
 
 fn to_string(value: &Expr) -> Result<Expr> {
@@ -52,13 +55,14 @@ fn to_string(value: &Expr) -> Result<Expr> {
         let Some(wire) = WireType::of(value.ty()).filter(|_| !is_plain) else {
             return cast(value, &Type::String);
         };
+        let ty = value.ty().clone();
         let kernel = Kernel::new("toString", [value.clone()], Type::String);
         Ok(kernel.detail(()).run(move |input| {
-            let write = value_writer(&wire, &input.args[0], Style::Raw);
+            let view = View::new(&input.args[0], &ty);
             let (mut texts, mut text) = (BytesBuilder::with_capacity(input.rows), Vec::new());
             for row in 0..input.rows {
                 text.clear();
-                write(row, &mut text);
+                spell(&wire, &view, row, Style::Raw, &mut text);
                 texts.push_value(&text);
             }
             Column::from_bytes(texts.freeze())

@@ -41,6 +41,7 @@ pub(crate) use declare::builtins;
 pub use declare::{AggregateRule, Body, Example, Function, Typed, aggregate, scalar, term};
 pub use structs::part;
 pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term, World};
+pub use types::callable::signed;
 pub use types::parse::{TypeNames, parse as parse_type, resolve as resolve_type};
 
 /// Each family under its title in the function reference.

@@ -131,7 +131,8 @@ impl Sharing {
 /// user's own filters. Anything that could give other rows the second time is kept.
 fn worth_keeping(plan: &Plan) -> bool {
     match plan.operator() {
-        Operator::Scan(_) | Operator::Single | Operator::Union(_) => false,
+        Operator::Scan(scan) => scan.tables.iter().any(|own| own.table.is_volatile()),
+        Operator::Single | Operator::Union(_) => false,
         rowwise @ (Operator::Project(_) | Operator::Filter(_) | Operator::Flatten { .. }) => {
             rowwise.exprs().iter().any(|expr| expr.is_volatile())
                 || with_stack(|| worth_keeping(&plan.inputs()[0]))

@@ -114,6 +114,11 @@ impl Session {
         self.checker.catalog.list().0
     }
 
+    /// Lets the scripts in pools end by themselves.
+    pub fn close(&mut self) {
+        self.checker.catalog.close();
+    }
+
     pub fn stats(&self) -> Stats {
         Stats {
             rows_read: self.checker.engine.rows_read(),

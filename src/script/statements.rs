@@ -110,6 +110,11 @@ impl<'a, 'b> Runner<'a, 'b> {
             )
             .at(span)),
             StatementKind::Commit => self.barrier(),
+            // Scripts for ClickHouse read such a table straight away, with no COMMIT.
+            StatementKind::CreateEngineTable(create) if !self.epoch.is_for_drawing => {
+                self.checked(span, |runner| runner.create_engine_table(create, span))?;
+                self.barrier()
+            }
             StatementKind::Do(action) => self.action(action).map_err(|error| error.at(span)),
             StatementKind::For(each) => self.each(each).map_err(|error| error.at(span)),
             StatementKind::If {

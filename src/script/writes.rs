@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::epoch::{Draft, Sink};
 use super::partitions::Partitioning;
 use super::statements::Runner;
-use crate::check::{Insertion, Relation, Target};
+use crate::check::{DEFINITION, Insertion, Relation, Target};
+use crate::formats::yson::{Node, Style};
 use crate::formats::{MemoryTable, Table};
-use crate::storage::{IfExists, IfMissing, WriteMode, needs_barrier};
+use crate::storage::{Edit, IfExists, IfMissing, WriteMode, needs_barrier};
 use crate::syntax::ast;
 use crate::types::Member;
 use crate::{Diagnostic, Result, Span, bail};
@@ -15,6 +16,10 @@ use crate::{Diagnostic, Result, Span, bail};
 impl Runner<'_, '_> {
     pub(super) fn insert(&mut self, insert: &ast::Insert, statement: &Span) -> Result<()> {
         let target = self.checker.target(&insert.table)?;
+        if self.checker.engine_definition(&target)?.is_some() {
+            let message = format!("cannot write `{target}`: its rows come from a script");
+            return Err(Diagnostic::invalid(message).at(&insert.table.span));
+        }
         let Insertion {
             rows,
             mode,
@@ -68,6 +73,41 @@ impl Runner<'_, '_> {
         rows.filter(|_| is_new).map_or(Ok(()), |rows| {
             self.write(target, WriteMode::Append, &rows, statement)
         })
+    }
+
+    pub(super) fn create_engine_table(
+        &mut self,
+        create: &ast::CreateEngineTable,
+        statement: &Span,
+    ) -> Result<()> {
+        let Target::Stored(path) = self.checker.target(&create.table)? else {
+            return Err(Diagnostic::unsupported("an `@` table with an ENGINE"));
+        };
+        let (table, if_exists) = (
+            self.checker.engine_table(create)?,
+            if create.if_not_exists {
+                IfExists::Skip
+            } else {
+                IfExists::Fail
+            },
+        );
+        if !self
+            .transaction
+            .create_table(&path, table.columns(), if_exists)?
+        {
+            return Ok(());
+        }
+        if !self.checker.engine.forbids_external_code {
+            self.checker.catalog.trust_table(statement.text())?;
+        }
+        let text = Node::from(statement.text()).to_yson(Style::Text);
+        self.transaction.edit(
+            &path,
+            Edit::Attribute(
+                DEFINITION.into(),
+                Some(String::from_utf8_lossy(&text).into()),
+            ),
+        )
     }
 
     pub(super) fn drop_table(&mut self, table: &ast::TableName, if_exists: bool) -> Result<()> {

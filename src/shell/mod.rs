@@ -110,5 +110,6 @@ fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Resul
         None => prompt::run(session, &mut printer, &config_dir),
     };
     *stats = session.stats();
+    session.close();
     outcome
 }

@@ -11,6 +11,7 @@ use super::{Attributes, Snapshot, TablePath, Traits, disk, samples};
 use crate::Result;
 use crate::columns::Column;
 use crate::formats::file::Format;
+use crate::formats::yson::Node;
 use crate::formats::{parallel, parquet};
 use crate::types::Member;
 
@@ -21,6 +22,32 @@ pub struct Stored {
 }
 
 impl Snapshot {
+    /// A user's attribute that is a string, as this transaction has left it.
+    pub fn text_attribute(&self, path: &TablePath, name: &str) -> Result<Option<String>> {
+        let Some(found) = self
+            .find(path)
+            .ok()
+            .flatten()
+            .filter(|found| found.place.format.is_none())
+        else {
+            return Ok(None);
+        };
+        let edits = found
+            .draft
+            .as_ref()
+            .map_or(Vec::new(), |draft| draft.edits.clone());
+        let stored = Attributes::of_table(found).stored()?;
+        let mut manifest = stored.map_or_else(
+            || Manifest::new(Vec::new()),
+            |stored| (*stored.manifest).clone(),
+        );
+        edits.iter().for_each(|edit| manifest.edit(edit));
+        Ok(manifest
+            .attributes
+            .get(name)
+            .and_then(|text| Node::parse(text.as_bytes()).ok()?.into_string().ok()))
+    }
+
     /// The committed table by this name, unless there is none or it is a plain file. Asking is
     /// not reading: no conflict comes of it.
     pub fn stored(&self, path: &TablePath) -> Result<Option<Stored>> {

@@ -40,6 +40,8 @@ pub enum Kind {
     Cancelled,
     /// The column types sampled from a text file did not hold, so the script is run again.
     WrongGuess,
+    /// A script that is only being checked cannot be followed any further.
+    NeedsRunning,
     Warning,
 }
 
@@ -76,6 +78,13 @@ impl Diagnostic {
         Self::new(
             Kind::WrongGuess,
             "the column types sampled from a text file do not hold for all of it".into(),
+        )
+    }
+
+    pub fn needs_running(what: &str) -> Self {
+        Self::new(
+            Kind::NeedsRunning,
+            format!("checking stops here, since what follows depends on {what}"),
         )
     }
 
@@ -136,8 +145,8 @@ impl Diagnostic {
         if let Some(rest) = self.0.message.strip_prefix(file) {
             self.0.message = format!("{name}{rest}");
         }
-self
-}
+        self
+    }
 
     /// The same report, for a fault that stops nothing.
     #[must_use]

@@ -72,6 +72,8 @@ keywords! {
         Create "CREATE",
         Cube "CUBE", Current "CURRENT", Decimal "DECIMAL", Declare "DECLARE", Default "DEFAULT",
         Define "DEFINE", Delete "DELETE", Desc "DESC", Dict "DICT", Discard "DISCARD",
+        Engine "ENGINE", Executable "EXECUTABLE", ExecutablePool "EXECUTABLEPOOL",
+        Settings "SETTINGS",
         Drop "DROP", Empty "EMPTY", Enum "ENUM", Error "ERROR", Evaluate "EVALUATE",
         Exclude "EXCLUDE", Explain "EXPLAIN", Export "EXPORT", Family "FAMILY", Filter "FILTER",
         Flags "FLAGS", Flow "FLOW", Following "FOLLOWING", For "FOR", Format "FORMAT",

@@ -202,4 +202,3 @@ fn block_comment(input: &str, dialect: Dialect) -> Lexed<'_> {
 pub fn is_ansi(text: &str) -> bool {
     Dialect::of(text) != Dialect::Native
 }
-

@@ -35,7 +35,9 @@ impl StoredFunction {
     pub(super) fn parse(source: Arc<Source>, name: &str) -> Result<Self> {
         let mut statements = parse_script(source.clone())?.into_iter();
         let create = match (statements.next().map(|only| only.kind), statements.next()) {
-            (Some(StatementKind::CreateFunction(create)), None) if create.name.text == name => create,
+            (Some(StatementKind::CreateFunction(create)), None) if create.name.text == name => {
+                create
+            }
             _ => bail!("{}: it must hold only CREATE FUNCTION {name}", source.name),
         };
         check_closed(&create.body, &create.parameters, &mut Vec::new())?;
@@ -76,7 +78,8 @@ fn check_closed<'a>(expr: &'a Expr, parameters: &[Name], bound: &mut Vec<&'a str
             return Err(error.suggest(&name.text, known).at(&name.span));
         }
         ExprKind::Variable(name) if !bound.contains(&&*name.text) => {
-            let message = format!("a stored function outlives the script, so it cannot use `${name}`");
+            let message =
+                format!("a stored function outlives the script, so it cannot use `${name}`");
             return Err(Diagnostic::invalid(message).at(&name.span));
         }
         ExprKind::Call(call) if matches!(call.callee.kind, ExprKind::Identifier(_)) => {
@@ -118,11 +121,13 @@ fn spelled(expr: &Expr) -> String {
 
 /// The operator in the text between two operands.
 fn operator(between: &str) -> String {
-    let words = tokenize(between).into_iter().filter_map(|token| match token.kind {
-        TokenKind::Symbol(Symbol::OpenParen | Symbol::CloseParen) => None,
-        TokenKind::Symbol(symbol) => Some(symbol.text().to_owned()),
-        TokenKind::Keyword(keyword) => Some(format!("{} ", keyword.text())),
-        _ => None,
-    });
+    let words = tokenize(between)
+        .into_iter()
+        .filter_map(|token| match token.kind {
+            TokenKind::Symbol(Symbol::OpenParen | Symbol::CloseParen) => None,
+            TokenKind::Symbol(symbol) => Some(symbol.text().to_owned()),
+            TokenKind::Keyword(keyword) => Some(format!("{} ", keyword.text())),
+            _ => None,
+        });
     words.collect::<String>().trim_end().into()
 }

@@ -135,7 +135,9 @@ impl Staged {
     pub fn publish(self) -> Result<()> {
         self.0.into_iter().try_for_each(|(path, change)| {
             let done = match change {
-                Change::Create(file) => (file.persist_noclobber(&path).map(drop)).map_err(|e| e.error),
+                Change::Create(file) => {
+                    (file.persist_noclobber(&path).map(drop)).map_err(|e| e.error)
+                }
                 Change::Replace(file) => file.persist(&path).map(drop).map_err(|e| e.error),
                 Change::Remove => match fs::remove_file(&path) {
                     Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

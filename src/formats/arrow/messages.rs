@@ -86,6 +86,22 @@ fn index_stream(bytes: &[u8]) -> Result<FileMetadata> {
     })
 }
 
+/// How long the first stream in the bytes is, once its end marker has come. Bytes that are no
+/// stream count whole, so that reading them reports that.
+pub fn stream_length(bytes: &[u8]) -> Option<usize> {
+    let mut offset = 0;
+    loop {
+        let head: &[u8; 8] = bytes.get(offset..)?.first_chunk()?;
+        match head.strip_prefix(MESSAGE_MARK) {
+            Some([0, 0, 0, 0]) => return Some(offset + 8),
+            Some(_) => {}
+            None => return Some(bytes.len()),
+        }
+        let (message, length) = message_at(bytes, offset)?;
+        offset = (offset + length).checked_add(message.body_length().ok()?.try_into().ok()?)?;
+    }
+}
+
 /// A message, and the distance to its body.
 fn message_at(bytes: &[u8], offset: usize) -> Option<(MessageRef<'_>, usize)> {
     let all = bytes.get(offset..)?;

@@ -5,6 +5,7 @@ mod stream;
 mod table;
 mod writer;
 
-pub use stream::{Texts, stream_writer};
-pub use table::open;
+pub use messages::stream_length;
+pub use stream::{Texts, stream_writer, write_stream};
+pub use table::{open, read_stream};
 pub use writer::Writer;

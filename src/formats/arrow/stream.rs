@@ -40,19 +40,51 @@ pub fn stream_writer(
     out: Box<dyn Write + Send>,
     columns: &[Member],
     texts: Texts,
-) -> Box<dyn Encoder> {
-    let pending = Pending::default();
-    Box::new(Stream {
-        columns: columns.to_vec(),
-        texts,
-        started: None,
-        writer: StreamWriter::new(pending.clone(), WriteOptions::default()),
-        pending,
-        sink: Sink::new(out),
-    })
+) -> Result<Box<dyn Encoder>> {
+    let mut stream = Stream::new(out, columns, texts);
+    let hint = (HINT_KEY.into(), columnar::to_hint(columns)?.into());
+    stream
+        .writer
+        .set_custom_schema_metadata(Arc::new(Metadata::from([hint])));
+    Ok(Box::new(stream))
+}
+
+/// Appends a whole stream. It says nothing of YQL's types, which a script would copy to its reply.
+pub fn write_stream(
+    columns: &[Member],
+    batch: &Batch,
+    texts: Texts,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let written = Pending::default();
+    let mut stream = Box::new(Stream::new(Box::new(written.clone()), columns, texts));
+    stream.write(batch).and_then(|()| stream.finish())?;
+    out.append(&mut written.0.lock());
+    Ok(())
+}
+
+/// Most readers expect offsets of 32 bits in a column of strings.
+fn narrowed(dtype: &Arrow) -> Arrow {
+    match dtype {
+        Arrow::LargeUtf8 => Arrow::Utf8,
+        Arrow::LargeBinary => Arrow::Binary,
+        other => other.clone(),
+    }
 }
 
 impl Stream {
+    fn new(out: Box<dyn Write + Send>, columns: &[Member], texts: Texts) -> Self {
+        let pending = Pending::default();
+        Self {
+            columns: columns.to_vec(),
+            texts,
+            started: None,
+            writer: StreamWriter::new(pending.clone(), WriteOptions::default()),
+            pending,
+            sink: Sink::new(out),
+        }
+    }
+
     fn forms(&self, batch: &Batch) -> Vec<Arrow> {
         let form = |(member, column)| match self.texts == Texts::Utf8IfPossible
             && columnar::is_utf8(&*columnar::export(member, column, &Arrow::BinaryView))
@@ -66,12 +98,13 @@ impl Stream {
     fn start(&mut self, forms: Vec<Arrow>) -> Result<(Arc<ArrowSchema>, Vec<Arrow>)> {
         if self.started.is_none() {
             let fields = self.columns.iter().zip(&forms);
-            let schema = ArrowSchema::from_iter(
-                fields.map(|(column, form)| columnar::field_of(column, form)),
-            );
-            let hint = (HINT_KEY.into(), columnar::to_hint(&self.columns)?.into());
-            self.writer
-                .set_custom_schema_metadata(Arc::new(Metadata::from([hint])));
+            let mut fields: Vec<_> = fields
+                .map(|(column, form)| columnar::field_of(column, form))
+                .collect();
+            fields
+                .iter_mut()
+                .for_each(|field| field.dtype = narrowed(&field.dtype));
+            let schema = ArrowSchema::from_iter(fields);
             self.writer.start(&schema, None).map_err(Diagnostic::bug)?;
             self.started = Some((schema.into(), forms));
         }
@@ -99,7 +132,14 @@ impl Encoder for Stream {
                 ));
                 return Err(error.hint("use the format `<strings=binary>arrow`"));
             }
-            arrays.push(columnar::export(member, &batch.columns[at], form));
+            let array = columnar::export(member, &batch.columns[at], form);
+            let array = polars_compute::cast::cast_default(&*array, &narrowed(array.dtype()));
+            arrays.push(array.map_err(|_| {
+                Diagnostic::invalid(format!(
+                    "a batch of `{}` has over 2 GB of strings",
+                    member.name
+                ))
+            })?);
         }
         let batch = RecordBatchT::new(batch.rows, schema, arrays);
         self.writer.write(&batch, None).map_err(Diagnostic::bug)?;

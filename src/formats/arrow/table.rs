@@ -8,7 +8,7 @@ use polars_arrow::io::ipc::read::{self as ipc, Dictionaries, FileMetadata};
 use polars_buffer::Buffer;
 
 use super::messages;
-use crate::columns::{Bitmap, Column};
+use crate::columns::{Batch, Bitmap, Column};
 use crate::formats::columnar::{self, Contents, Described, HINT_KEY, decoding};
 use crate::formats::location::Stamp;
 use crate::formats::{Job, Jobs, Location, PIECE_ROWS, Piece, ReadOptions, Table};
@@ -43,14 +43,7 @@ pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>
     let named = |error: Diagnostic| error.context(location.path().display());
     let bytes = whole(file, stamp).map_err(named)?;
     let records = Records::read(&bytes).map_err(named)?;
-    let is_narrow = |field, ty: &Type| {
-        let decodes = |batch| records.decode(&bytes, batch, field, ty).is_ok();
-        (0..records.rows.len()).all(|batch| interrupt::check().is_ok() && decodes(batch))
-    };
-    let fields: Vec<_> = records.index.schema.iter_values().cloned().collect();
-    let metadata = records.index.custom_schema_metadata.as_ref();
-    let hint = metadata.and_then(|pairs| Some(pairs.get(HINT_KEY)?.as_str()));
-    let described = columnar::describe(&fields, hint, &options.declared, is_narrow);
+    let described = records.describe(&bytes, &options.declared);
     interrupt::check()?;
     let location = location.clone();
     Ok(Arc::new(ArrowTable {
@@ -59,6 +52,34 @@ pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>
         records,
         described,
     }))
+}
+
+/// The columns and all rows of a stream that is in memory.
+pub fn read_stream(bytes: &[u8]) -> Result<(Vec<Member>, Batch)> {
+    let records = Records::read(bytes)?;
+    let described = records.describe(bytes, &[]);
+    let column = |(field, Member { ty, .. }): (usize, &Member)| {
+        described.check_readable(field)?;
+        let parts = (0..records.rows.len()).map(|batch| records.decode(bytes, batch, field, ty));
+        Ok(Column::concat(
+            &parts
+                .chain([Ok(Column::empty(ty))])
+                .collect::<Result<Vec<_>>>()?,
+        ))
+    };
+    let columns = described
+        .columns
+        .iter()
+        .enumerate()
+        .map(column)
+        .collect::<Result<_>>()?;
+    Ok((
+        described.columns.clone(),
+        Batch {
+            rows: records.rows.iter().sum(),
+            columns,
+        },
+    ))
 }
 
 fn whole(file: std::fs::File, stamp: Stamp) -> Result<Buffer<u8>> {
@@ -76,6 +97,17 @@ impl Records {
             dictionaries,
             rows,
         })
+    }
+
+    fn describe(&self, bytes: &[u8], declared: &[Member]) -> Described {
+        let is_narrow = |field, ty: &Type| {
+            let decodes = |batch| self.decode(bytes, batch, field, ty).is_ok();
+            (0..self.rows.len()).all(|batch| interrupt::check().is_ok() && decodes(batch))
+        };
+        let fields: Vec<_> = self.index.schema.iter_values().cloned().collect();
+        let metadata = self.index.custom_schema_metadata.as_ref();
+        let hint = metadata.and_then(|pairs| Some(pairs.get(HINT_KEY)?.as_str()));
+        columnar::describe(&fields, hint, declared, is_narrow)
     }
 
     fn decode(&self, bytes: &[u8], batch: usize, field: usize, ty: &Type) -> Result<Column> {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use document::{Characters, number, to_yson};
 use members::{Keys, Members};
 use scan::Scanner;
-pub use scan::{Form, unescape};
+pub use scan::{Form, items, pairs, unescape};
 use shape::{JsonShape, ObjectShape};
 pub(super) use typed::parse_plain;
 pub use typed::parse_value;
@@ -59,12 +59,41 @@ pub fn stream(input: &mut dyn Read, columns: &[Member], out: &mut dyn Encoder) -
 
 /// Where the last whole object of a run ends.
 pub fn last_value_end(text: &[u8]) -> Option<usize> {
-    let (framing, body_start) = (Framing::Sequence, 0);
-    Records {
-        framing,
-        body_start,
-    }
-    .last_record_end(text)
+    record_ends(text, Framing::Sequence).last()
+}
+
+pub fn first_value_end(text: &[u8]) -> Option<usize> {
+    record_ends(text, Framing::Sequence).next()
+}
+
+/// Checks that a text is one object, and gives its [`pairs`].
+pub fn object_members(text: &[u8]) -> Result<Vec<(&[u8], &[u8])>> {
+    let mut scanner = Scanner::new(text);
+    let checked = scanner.object(|inner| inner.key().and_then(|_| inner.value()).map(drop));
+    checked.map(|()| pairs(text)).map_err(Fault::into_error)
+}
+
+fn record_ends(text: &[u8], framing: Framing) -> impl Iterator<Item = usize> {
+    let (mut at, mut depth) = (0, 0_usize);
+    std::iter::from_fn(move || {
+        loop {
+            let byte = *text.get(at)?;
+            at += 1;
+            match byte {
+                b'"' => at += string_length(&text[at..]),
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            let is_end = match framing {
+                Framing::Sequence => byte == b'}' || byte == b'\n',
+                Framing::Array => byte == b',',
+            };
+            if is_end && depth == 0 {
+                return Some(at);
+            }
+        }
+    })
 }
 
 impl Syntax for Records {
@@ -80,24 +109,7 @@ impl Syntax for Records {
 
     /// A record of an array ends with the comma after it.
     fn last_record_end(&self, text: &[u8]) -> Option<usize> {
-        let (mut at, mut depth, mut end) = (0, 0_usize, None);
-        while let Some(&byte) = text.get(at) {
-            at += 1;
-            match byte {
-                b'"' => at += string_length(&text[at..]),
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-            let is_end = match self.framing {
-                Framing::Sequence => byte == b'}' || byte == b'\n',
-                Framing::Array => byte == b',',
-            };
-            if is_end && depth == 0 {
-                end = Some(at);
-            }
-        }
-        end
+        record_ends(text, self.framing).last()
     }
 
     fn survey(&self, chunk: Chunk) -> Result<Survey<JsonShape>, Fault> {

@@ -7,9 +7,7 @@ use num_traits::AsPrimitive;
 use serde::de::IgnoredAny;
 
 use super::{Error, Parser, Style, Token, decimal, restyle};
-use crate::columns::{
-    BitmapBuilder, BytesBuilder, Column, Direction, Layout, sort_keys, with_native,
-};
+use crate::columns::{BitmapBuilder, BytesBuilder, Column, Layout, sorted_dicts, with_native};
 use crate::formats::text::excerpt;
 use crate::types::calendar::{Kind, Temporal};
 use crate::types::{Member, Type, text};
@@ -220,7 +218,10 @@ impl Builder {
             Values::List(lengths, items) => Column::from_lists(lengths, items.finish()?),
             Values::Dict(lengths, parts, offsets) => {
                 let [keys, payloads] = *parts;
-                sorted_dicts(lengths, keys.finish()?, payloads.finish()?, &offsets)?
+                let entries =
+                    Column::from_fields(offsets.len(), vec![keys.finish()?, payloads.finish()?]);
+                sorted_dicts(lengths, entries)
+                    .map_err(|entry| Error::new(offsets[entry], "a dictionary has a key twice"))?
             }
             Values::Tuple(items) => {
                 let items = items.into_iter().map(Self::finish);
@@ -384,30 +385,4 @@ fn push_string(bytes: &[u8], ty: &Type, texts: &mut BytesBuilder) -> Option<()> 
     }
     texts.push_value(bytes);
     Some(())
-}
-
-/// Puts the entries of each dictionary in the order of their keys, which must differ.
-fn sorted_dicts(
-    lengths: Vec<usize>,
-    keys: Column,
-    payloads: Column,
-    offsets: &[usize],
-) -> Parsed<Column> {
-    let order = sort_keys(keys.len(), &[(&keys, Direction::Ascending)]);
-    let order: Vec<_> = order.iter().collect();
-    let key = |entry: &u32| order[*entry as usize];
-    let entries = Column::from_fields(keys.len(), vec![keys, payloads]);
-    let mut sorted: Vec<u32> = (0..entries.len() as u32).collect();
-    let lists = Column::from_lists(lengths, entries).lists();
-    for range in lists.ranges() {
-        let dict = &mut sorted[range];
-        dict.sort_by_key(key);
-        if let Some(pair) = dict.windows(2).find(|pair| key(&pair[0]) == key(&pair[1])) {
-            return Err(Error::new(
-                offsets[pair[1] as usize],
-                "a dictionary has a key twice",
-            ));
-        }
-    }
-    Ok(lists.with_items(lists.items().take(&sorted)))
 }

@@ -85,7 +85,7 @@ impl RowWriter {
             )),
         };
         match format.kind {
-            Kind::Arrow(texts) => return document(arrow::stream_writer(out, columns, texts)),
+            Kind::Arrow(texts) => return document(arrow::stream_writer(out, columns, texts)?),
             Kind::Query(own) if own != QueryFormat::Jsonl => {
                 return document(output::encoder(own, out, columns));
             }

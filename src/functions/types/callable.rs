@@ -42,8 +42,13 @@ fn callable(call: &mut Call<'_>) -> Result<Term> {
     if !lambda.arity().contains(&count) {
         bail!("the lambda does not take the arguments of {signature}");
     }
-    let lambda = Term::Function(lambda);
-    Ok(Term::Function(Rc::new(Signed { signature, lambda })))
+    Ok(signed(signature, lambda))
+}
+
+/// A function whose arguments and result are converted to the types of a signature.
+pub fn signed(signature: Arc<Signature>, function: Rc<dyn Callable>) -> Term {
+    let lambda = Term::Function(function);
+    Term::Function(Rc::new(Signed { signature, lambda }))
 }
 
 struct Signed {

@@ -35,6 +35,7 @@ pub enum StatementKind {
         table: TableName,
         if_exists: bool,
     },
+    CreateEngineTable(Box<CreateEngineTable>),
     CreateFunction(Box<CreateFunction>),
     DropFunction {
         name: Name,
@@ -100,6 +101,24 @@ pub struct ColumnDefinition {
     pub name: Name,
     pub ty: TypeExpr,
     pub not_null: bool,
+}
+
+/// `CREATE TABLE name (columns) ENGINE = kind(arguments) [SETTINGS name = value, ...]`.
+#[derive(Clone, Debug)]
+pub struct CreateEngineTable {
+    pub table: TableName,
+    pub if_not_exists: bool,
+    /// The text of the columns, whose types are ClickHouse's.
+    pub structure: String,
+    pub kind: EngineKind,
+    /// The settings come last, each as an equality.
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EngineKind {
+    Executable,
+    ExecutablePool,
 }
 
 /// `CREATE [OR REPLACE] FUNCTION [IF NOT EXISTS] name AS (parameters) -> body`.

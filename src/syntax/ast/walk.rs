@@ -79,9 +79,11 @@ fn computed(label: &Label) -> Option<&Expr> {
 
 impl super::Lambda {
     pub fn bindings(&self) -> impl Iterator<Item = &super::Binding> {
-        self.statements.iter().filter_map(|statement| match &statement.kind {
-            super::StatementKind::Bind(binding) => Some(binding),
-            _ => None,
-        })
+        self.statements
+            .iter()
+            .filter_map(|statement| match &statement.kind {
+                super::StatementKind::Bind(binding) => Some(binding),
+                _ => None,
+            })
     }
 }

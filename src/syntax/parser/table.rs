@@ -110,6 +110,13 @@ pub(super) fn cluster(input: Tokens<'_>) -> Parsed<'_, Cluster> {
 }
 
 fn table_argument(input: Tokens<'_>) -> Parsed<'_, TableArgument> {
+    let starts_settings =
+        input.is(K::Settings) && is_name(input.advance()) && input.skip(2).is(S::Equal);
+    let input = if starts_settings {
+        input.advance()
+    } else {
+        input
+    };
     let (rest, (Aliased { expr, alias }, view)) = (aliased, view).parse(input.past(S::At))?;
     Ok((
         rest,

@@ -3,14 +3,18 @@
 use nom::Parser;
 use nom::sequence::preceded;
 
-use super::combinators::{clause, some_in_parens};
+use super::combinators::{clause, commas, some_in_parens};
+use super::expr::expr;
 use super::failure::Fault;
 use super::input::{Parsed, Tokens};
 use super::names::{identifier_expr, is_name, name};
 use super::query::{descending, query, starts_query};
 use super::table::{hints, table_name};
 use super::types::{not_null, type_expr};
-use crate::syntax::ast::{ColumnDefinition, CreateTable, Insert, SortKey, StatementKind};
+use crate::syntax::ast::{
+    ColumnDefinition, CreateEngineTable, CreateTable, EngineKind, Expr, Insert, SortKey,
+    StatementKind,
+};
 use crate::syntax::{Diagnostic, Keyword as K, Symbol as S, TokenKind};
 
 /// What follows INSERT.
@@ -59,6 +63,18 @@ pub(super) fn create_table(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
     let rest = past_table_keyword(input)?;
     let (rest, (condition, table)) =
         (clause(K::If, (K::Not, K::Exists)), table_name).parse(rest)?;
+    if let Some((closing, engine)) = engine_after(rest) {
+        let structure = closing.since(rest.advance()).text().to_owned();
+        let (rest, (kind, arguments)) = engine_clause(engine)?;
+        let create = CreateEngineTable {
+            table,
+            if_not_exists: condition.is_some(),
+            structure,
+            kind,
+            arguments,
+        };
+        return Ok((rest, StatementKind::CreateEngineTable(Box::new(create))));
+    }
     let has_entries = rest.eat(S::OpenParen).is_some();
     let (rest, entries) = if has_entries {
         some_in_parens(entry).parse(rest)?
@@ -98,6 +114,42 @@ pub(super) fn create_table(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
         query,
     };
     Ok((rest, StatementKind::CreateTable(Box::new(create))))
+}
+
+/// If parentheses and then ENGINE come next, the closing one and what follows ENGINE.
+fn engine_after(input: Tokens<'_>) -> Option<(Tokens<'_>, Tokens<'_>)> {
+    let (mut rest, mut depth) = (input.is(S::OpenParen).then(|| input.advance())?, 1);
+    loop {
+        match rest.peek() {
+            TokenKind::Symbol(S::OpenParen) => depth += 1,
+            TokenKind::Symbol(S::CloseParen) if depth == 1 => {
+                return rest.advance().is(K::Engine).then(|| (rest, rest.skip(2)));
+            }
+            TokenKind::Symbol(S::CloseParen) => depth -= 1,
+            TokenKind::End => return None,
+            _ => {}
+        }
+        rest = rest.advance();
+    }
+}
+
+fn engine_clause(input: Tokens<'_>) -> Parsed<'_, (EngineKind, Vec<Expr>)> {
+    let input = input.past(S::Equal);
+    let kind = match input.keyword() {
+        Some(K::Executable) => EngineKind::Executable,
+        Some(K::ExecutablePool) => EngineKind::ExecutablePool,
+        _ if is_name(input) => {
+            return Err(input.refuse(Diagnostic::unsupported(format!(
+                "the engine {}",
+                input.text()
+            ))));
+        }
+        _ => return input.expected("Executable or ExecutablePool"),
+    };
+    let (rest, (mut arguments, settings)) =
+        (some_in_parens(expr), clause(K::Settings, commas(expr))).parse(input.advance())?;
+    arguments.extend(settings.into_iter().flatten());
+    Ok((rest, (kind, arguments)))
 }
 
 /// Steps over CREATE TABLE or DROP TABLE, and refuses every other kind of object.
