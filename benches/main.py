@@ -29,7 +29,7 @@ def main() -> int:
     binary = options.yql or build_release(home)
     # The user's own settings must not change the measurement.
     os.environ["YQL_ROOT"] = "."
-    os.environ["YQL_CONFIG_DIR"] = str(home / "config")
+    os.environ["YQL_CONFIG_DIR"] = "config"
     os.environ["YQL_CACHE_DIR"] = str(home / "cache")
 
     print(report.preamble(binary, options.runs), flush=True)

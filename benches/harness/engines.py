@@ -21,7 +21,8 @@ Query = Callable[[], Rows]
 class Peer(Protocol):
     """A query for another engine. Only calls of the prepared query are timed."""
 
-    name: ClassVar[str]
+    @property
+    def name(self) -> str: ...
 
     def prepare(self) -> AbstractContextManager[Query]: ...
 
@@ -32,6 +33,7 @@ class Process:
 
     command: Sequence[str | Path]
     stdin: str = ""
+    prints_rows: bool = True
 
     def __call__(self) -> Rows:
         done = subprocess.run(
@@ -39,7 +41,7 @@ class Process:
         )
         if done.returncode:
             raise RuntimeError(f"exit status {done.returncode}\n{done.stderr.rstrip()}")
-        return parse_json_lines(done.stdout)
+        return parse_json_lines(done.stdout) if self.prints_rows else []
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,44 @@ class Yql:
 
     arguments: Sequence[str | Path]
     stdin: str = ""
+    # With these, the cache is on: each run finds in it only what they left there.
+    earlier_scripts: Sequence[str] | None = None
 
     def process(self, binary: Path) -> Process:
-        flags = ["--no-cache", "--format", "jsonl"]
-        return Process([binary, *flags, *self.arguments], self.stdin)
+        cache = ["--no-cache"] if self.earlier_scripts is None else []
+        return Process(
+            [binary, *cache, "--format", "jsonl", *self.arguments], self.stdin
+        )
+
+    def reset(self, binary: Path) -> None:
+        if self.earlier_scripts is not None:
+            Process([binary, "cache", "clear"], prints_rows=False)()
+            for script in self.earlier_scripts:
+                Process([binary, "-c", script], prints_rows=False)()
+
+
+@dataclass(frozen=True)
+class Shell:
+    """A shell command in which $0 is the binary."""
+
+    text: str
+
+    def process(self, binary: Path) -> Process:
+        return Process(["sh", "-c", f"exec {self.text}", binary], prints_rows=False)
+
+    def reset(self, binary: Path) -> None:
+        """It leaves nothing that a later run could use."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    """Any other use of a peer's Python interface."""
+
+    name: str
+    query: Query
+
+    def prepare(self) -> AbstractContextManager[Query]:
+        return nullcontext(self.query)
 
 
 @dataclass(frozen=True)
@@ -90,10 +126,11 @@ class ChDb:
 
     name: ClassVar[str] = "chdb"
     sql: str
+    options: str = ""
 
     @contextmanager
     def prepare(self) -> Iterator[Query]:
-        with closing(chdb.connect(":memory:")) as connection:
+        with closing(chdb.connect(f":memory:{self.options}")) as connection:
             yield lambda: parse_json_lines(
                 connection.query(self.sql, "JSONEachRow").data()
             )
@@ -110,7 +147,8 @@ class Polars:
         return nullcontext(lambda: self.build().collect().rows())
 
 
-PEERS = (DuckDb.name, ChDb.name, Polars.name)
+YT_CLIENT = "ytsaurus-yson"
+PEERS = (DuckDb.name, ChDb.name, Polars.name, YT_CLIENT)
 
 
 def connect_duckdb() -> duckdb.DuckDBPyConnection:

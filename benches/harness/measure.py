@@ -1,12 +1,14 @@
 """Checks and times one case on every engine."""
 
 import re
+import shutil
 import statistics
 import subprocess
 import time
 import timeit
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from harness.answers import Rows, difference
@@ -14,6 +16,7 @@ from harness.engines import Process, Query
 from harness.suite import Case
 
 YQL = "yql"
+OUTPUT = Path("out")
 HEAP_SAMPLE_SECONDS = 0.001
 # With fewer samples than this, the peak was probably missed.
 MIN_HEAP_SAMPLES = 10
@@ -46,13 +49,23 @@ def measure(case: Case, binary: Path, runs: int) -> Outcome:
     }
     engines[YQL] = nullcontext(yql)
 
+    def reset(name: str) -> None:
+        shutil.rmtree(OUTPUT, ignore_errors=True)
+        OUTPUT.mkdir()
+        if name == YQL:
+            case.yql.reset(binary)
+
     answers: dict[str, Rows] = {}
     for name, engine in engines.items():
         try:
             with engine as query:
+                reset(name)
                 answers[name] = query()
+                if case.written:
+                    answers[name] = case.written()
                 if runs:
-                    times = timeit.repeat(query, number=1, repeat=runs)
+                    setup = partial(reset, name)
+                    times = timeit.repeat(query, setup, number=1, repeat=runs)
                     outcome.seconds[name] = statistics.median(times)
         except Exception as error:  # noqa: BLE001 - each engine has its own errors.
             outcome.problems.append(f"{name} failed: {error}")
@@ -65,6 +78,7 @@ def measure(case: Case, binary: Path, runs: int) -> Outcome:
             outcome.problems.append(f"{name} differs from {reference}: {found}")
 
     if YQL in outcome.seconds:
+        reset(YQL)
         outcome.heap_bytes = peak_heap(yql)
     return outcome
 

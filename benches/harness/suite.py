@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from harness.answers import RowOrder
-from harness.engines import Peer, Yql
+from harness.engines import Peer, Query, Shell, Yql
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,11 @@ class Case:
     """One question. Its queries name files relative to the suite's data folder."""
 
     name: str
-    yql: Yql
+    yql: Yql | Shell
     peers: Sequence[Peer]
     order: RowOrder = RowOrder.ANY
+    # For work that writes into the folder `out`: reads its answer from there.
+    written: Query | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Suite:
     cases: Sequence[Case]
     # Very short cases need more runs for a steady median.
     run_multiplier: int = 1
+    # Suites that give the same name here share their data.
+    data_name: str = ""
 
     def narrowed(self, pattern: re.Pattern[str], peers: Collection[str]) -> Self:
         """Keeps the given peers, and the matching cases that one of them can check."""
@@ -44,7 +48,7 @@ class Suite:
 
     def data_folder(self, parent: Path) -> Path:
         """Makes the data on first use. An interrupted attempt is started over."""
-        folder = parent / self.name
+        folder = parent / (self.data_name or self.name)
         if not folder.exists():
             print(f"Making the data in {folder}", file=sys.stderr)
             partial = folder.with_suffix(".partial")

@@ -1,7 +1,30 @@
 """The benchmark suites, in the order they run. Each module defines one `SUITE`."""
 
-from suites import csv, startup, tables, tpch
+from suites import (
+    cached,
+    csv,
+    everyday,
+    output,
+    scans,
+    sharing,
+    startup,
+    streams,
+    tables,
+    tpch,
+    udf,
+)
 
-SUITES = {
-    suite.name: suite for suite in (tpch.SUITE, csv.SUITE, startup.SUITE, tables.SUITE)
-}
+MODULES = (
+    tpch,
+    csv,
+    startup,
+    tables,
+    sharing,
+    cached,
+    everyday,
+    scans,
+    output,
+    udf,
+    streams,
+)
+SUITES = {module.SUITE.name: module.SUITE for module in MODULES}

@@ -33,8 +33,8 @@ pub fn read(path: &Path, key: Key) -> io::Result<Vec<Block>> {
     if file.metadata()?.uid() != unsafe { libc::geteuid() } {
         return Err(ErrorKind::PermissionDenied.into());
     }
-    // SAFETY: the mapping is only read, and an entry is replaced, never changed in place.
-    let bytes = Buffer::from_owner(unsafe { memmap2::Mmap::map(&file) }?);
+    let length = file.metadata()?.len() as usize;
+    let bytes = Buffer::from_owner(crate::formats::mapping::map(&file, length, path)?);
     let blocks = verified_blocks(&bytes, key).ok_or(ErrorKind::InvalidData)?;
     // Eviction goes by this time. A cache that cannot be written is still good to read.
     file.set_modified(SystemTime::now()).ok();

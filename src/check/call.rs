@@ -61,8 +61,12 @@ impl Checker {
             return combinator(self, arguments);
         }
         let Some(builtin) = registry::find(&name.text) else {
+            self.note_local_only("a stored or executable function", &name.span);
             return self.user_call(name, call, span);
         };
+        if builtin.is_from_clickhouse() {
+            self.note_local_only("a function of ClickHouse's", &name.span);
+        }
         if call.modifier == Some(CallModifier::Star) && builtin.name != "COUNT" {
             bail!("only COUNT takes `*`");
         }

@@ -123,6 +123,7 @@ impl Checker {
                     path => self.label(path)?,
                 };
                 if let Some(table) = self.system_table(name.cluster.as_ref(), &path)? {
+                    self.note_local_only("the `system` tables", &name.span);
                     return Ok(Read::Tables(table));
                 }
                 let table = TableRef::new(
@@ -130,6 +131,10 @@ impl Checker {
                     &path,
                     name.temporary,
                 )?;
+                if let super::Target::Stored(path) = &table.target {
+                    self.note_file_name(path, &name.span);
+                }
+                let table = self.supply(&path, table)?;
                 self.scan(&[table], hints).map(Read::Tables)
             }
         }

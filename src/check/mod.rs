@@ -24,6 +24,7 @@ mod json;
 mod lambda;
 mod literal;
 mod partitions;
+mod portability;
 mod pragma;
 mod process;
 mod projection;
@@ -37,6 +38,7 @@ mod script_tables;
 mod select;
 mod settings;
 mod stored;
+mod supplied;
 mod system;
 mod table_functions;
 mod tables;
@@ -52,7 +54,9 @@ pub use insert::Insertion;
 pub use relation::Relation;
 pub use scope::Scope;
 pub use script_tables::DEFINITION;
-pub use tables::{Tables, Target};
+pub use supplied::Supplied;
+pub use table_functions::table_functions;
+pub use tables::{Foreseen, Tables, Target};
 
 use crate::config::{Config, Pragmas};
 use crate::engine::Engine;
@@ -68,6 +72,7 @@ use settings::WarningAction;
 pub struct Checker {
     pub engine: Engine,
     pub catalog: Catalog,
+    pub supplied: Supplied,
     config: Config,
     /// The JSON text of each `--param`, by name.
     params: HashMap<String, String>,
@@ -99,6 +104,8 @@ struct Attempt {
     warned: HashSet<(Option<Span>, String)>,
     /// Warnings about how a column of a file was read, which wait until the script uses it.
     doubts: Vec<(std::sync::Arc<str>, Diagnostic)>,
+    /// What a cluster would refuse.
+    refusals: indexmap::IndexMap<(Span, String), Diagnostic>,
     /// The plans of DISCARD statements inside subquery templates.
     discarded: Vec<Plan>,
     /// What each library exports; nothing yet for one that is being read.
@@ -117,6 +124,7 @@ impl Attempt {
             warnings: Vec::new(),
             warned: HashSet::new(),
             doubts: Vec::new(),
+            refusals: indexmap::IndexMap::new(),
             discarded: Vec::new(),
             libraries: HashMap::new(),
             depth: 0,
@@ -130,6 +138,7 @@ impl Checker {
         Self {
             engine: Engine::default(),
             catalog,
+            supplied: Supplied::default(),
             config,
             params: params.into_iter().collect(),
             declared_params: HashSet::new(),

@@ -55,6 +55,26 @@ impl Scope {
         self.settings_mut().folder = folder.into();
     }
 
+    pub fn silence_warnings(&mut self) {
+        let rules = &mut self.settings_mut().warning_rules;
+        rules.push((None, super::settings::WarningAction::Disable));
+    }
+
+    /// The names in order, each with what it was defined as.
+    pub fn listing(&self) -> Vec<(String, Option<String>)> {
+        let definition = |named: &Named| match named {
+            Named::Lazy(lazy) => Some(lazy.value.span.text().to_owned()),
+            Named::Known(term) => Some(term.describe().to_string()),
+            Named::Part { .. } => None,
+        };
+        let names = self.names.iter();
+        let mut names: Vec<_> = names
+            .map(|(name, named)| (name.clone(), definition(named)))
+            .collect();
+        names.sort();
+        names
+    }
+
     pub(super) fn insert(&mut self, name: &str, named: Rc<Named>) {
         self.names.insert_mut(name.into(), named);
     }

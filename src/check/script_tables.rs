@@ -8,7 +8,7 @@ use super::tables::{Target, scan_table};
 use super::{Checker, Scope};
 use crate::external::{Command, Feed, Script, ScriptTable, Settings};
 use crate::formats::clickhouse::{Format, WireColumn, WireType, parse_structure};
-use crate::functions::Term;
+use crate::functions::{Term, TypeNames};
 use crate::syntax::ast::{self, BinaryOp, EngineKind, ExprKind, StatementKind};
 use crate::syntax::{self, parse_script};
 use crate::{Diagnostic, Result, bail};

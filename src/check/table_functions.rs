@@ -29,6 +29,10 @@ const OF_TABLES: &[&str] = &[
 ];
 const OTHERS: &[&str] = &["AS_TABLE", "FOLDER", "WalkFolders", "executable"];
 
+pub fn table_functions() -> impl Iterator<Item = &'static str> {
+    OF_TABLES.iter().chain(OTHERS).copied()
+}
+
 impl Checker {
     pub(super) fn table_function(
         &mut self,
@@ -75,7 +79,10 @@ impl Checker {
             }
         }
         let tables = match (function, arguments) {
-            ("executable", _) => return self.executable_table(arguments).map(Read::Tables),
+            ("executable", _) => {
+                self.note_local_only("executable()", span);
+                return self.executable_table(arguments).map(Read::Tables);
+            }
             ("astable", [rows]) => return self.as_table(&rows.expr),
             ("folder", [path, attributes @ ..]) if attributes.len() < 2 => {
                 let (path, attributes) = (
@@ -236,7 +243,11 @@ impl Checker {
         choose: impl FnOnce(&mut Self, Vec<String>) -> Result<Vec<String>>,
     ) -> Result<Vec<TableRef>> {
         self.view_argument(view)?;
-        let folder = directory.resolve(&self.path_argument(folder)?)?;
+        let (span, folder) = (
+            &folder.expr.span,
+            directory.resolve(&self.path_argument(folder)?)?,
+        );
+        self.before_listing(&directory.locate(&folder), span)?;
         let wanted = if suffix.is_empty() {
             EntryKind::Table
         } else {

@@ -21,6 +21,7 @@ use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, bail, interrupt};
 
 const TABLE_LEFT_OUT: u32 = 3013;
+const GLANCED_TABLES: usize = 4;
 
 /// Hints that only say how a cluster should read a table.
 const CLUSTER_HINTS: &[&str] = &[
@@ -42,7 +43,11 @@ const CLUSTER_HINTS: &[&str] = &[
 pub struct Tables {
     pub snapshot: Snapshot,
     pub temporary: rpds::HashTrieMapSync<String, Arc<MemoryTable>>,
+    pub foreseen: Foreseen,
 }
+
+/// In a rehearsal, the tables that would have been written, without rows, or dropped.
+pub type Foreseen = rpds::HashTrieMapSync<TablePath, Option<Arc<MemoryTable>>>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Target {
@@ -61,6 +66,8 @@ pub(super) struct TableRef {
     pub target: Target,
     /// What `TablePath()` gives.
     pub shown: Arc<str>,
+    /// For a table that is not where its name says.
+    pub opener: Option<super::supplied::Opener>,
 }
 
 /// What follows WITH.
@@ -119,6 +126,7 @@ impl TableRef {
             _ if is_temporary => Ok(Self {
                 target: Target::Temporary(text.into()),
                 shown: "".into(),
+                opener: None,
             }),
             _ => Ok(Self::stored(directory, &directory.resolve(text)?)),
         }
@@ -128,6 +136,7 @@ impl TableRef {
         Self {
             target: Target::Stored(directory.locate(path)),
             shown: path.as_str().into(),
+            opener: None,
         }
     }
 }
@@ -141,6 +150,9 @@ impl Hints {
 impl Tables {
     fn exists(&self, target: &Target) -> Result<bool> {
         match target {
+            Target::Stored(path) if let Some(table) = self.foreseen.get(path) => {
+                Ok(table.is_some())
+            }
             Target::Stored(path) => self.snapshot.exists(path),
             Target::Temporary(name) => Ok(self.temporary.contains_key(name)),
         }
@@ -167,6 +179,10 @@ impl Tables {
     ) -> Result<Arc<dyn Table>> {
         interrupt::check()?;
         match target {
+            Target::Stored(path) if let Some(table) = self.foreseen.get(path) => match table {
+                Some(table) => Ok(table.clone()),
+                None => bail!("there is no table `{path}` any more"),
+            },
             Target::Stored(path) => {
                 let (snapshot, path) = (self.snapshot.clone(), path.clone());
                 cache.open_table(options, move |options| snapshot.open(&path, options))
@@ -193,6 +209,24 @@ impl Checker {
         Ok(TableRef::new(&directory, &path, name.temporary)
             .map_err(|error| error.at(&name.span))?
             .target)
+    }
+
+    /// Nothing if there is no such table.
+    pub fn columns_of(&self, target: &Target) -> Result<Option<Vec<Member>>> {
+        self.tables()?.columns(target, &self.engine.cache)
+    }
+
+    /// To be called before a folder is listed, which a rehearsal cannot do for one that it changed.
+    pub(super) fn before_listing(&mut self, folder: &TablePath, span: &crate::Span) -> Result<()> {
+        let is_inside =
+            |path: &TablePath| std::path::Path::new(path.as_str()).starts_with(folder.as_str());
+        if !self.tables()?.foreseen.keys().any(is_inside) {
+            return Ok(());
+        }
+        self.note_local_only("to list tables that the same script wrote", span);
+        Err(Diagnostic::needs_running(
+            "the tables that the script writes",
+        ))
     }
 
     pub(super) fn tables(&self) -> Result<&Tables> {
@@ -273,6 +307,7 @@ impl Checker {
                         .iter()
                         .find(|known| normalized(known) == hint) =>
                 {
+                    self.note_local_only("a hint on how to read a file", &name.span);
                     let labels = match value {
                         HintValue::Labels(labels) => &labels[..],
                         _ => &[],
@@ -323,7 +358,10 @@ impl Checker {
         let open = |name: &&TableRef| {
             Ok(ScanTable {
                 path: name.shown.clone(),
-                table: tables.open(&name.target, options, cache)?,
+                table: match &name.opener {
+                    Some(open) => open(options)?,
+                    None => tables.open(&name.target, options, cache)?,
+                },
             })
         };
         // All are opened before any error is reported, so that it is the same one every time.
@@ -336,6 +374,10 @@ impl Checker {
     }
 
     pub(super) fn scan(&mut self, names: &[TableRef], hints: &Hints) -> Result<Source> {
+        let names = match self.engine.purpose {
+            crate::engine::Purpose::Glance => &names[names.len().saturating_sub(GLANCED_TABLES)..],
+            _ => names,
+        };
         let names = &self.present(names, hints)?;
         let mut options = ReadOptions {
             inference: self.attempt.inference,

@@ -16,6 +16,31 @@ use super::{Bitmap, Bytes, Column, Direction, Layout, NO_ROW, sort_keys};
 pub struct KeySet {
     columns: Vec<Ids>,
     pairs: Vec<Ids>,
+    /// For one column of small words: a bit for each that is in the set.
+    bits: std::sync::OnceLock<Option<Vec<u64>>>,
+}
+
+/// The bits for words up to this take 16 MB.
+const MOST_BITS: u64 = 1 << 27;
+
+/// A hash of each row, the same for rows that a [`KeySet`] takes for equal.
+pub fn key_hashes(keys: &[Column], seed: u64) -> Vec<u64> {
+    let state = foldhash::quality::FixedState::with_seed(seed);
+    let mut hashes = vec![0; keys[0].len()];
+    for key in keys {
+        let values = Keys::of(key).values;
+        for (row, hash) in hashes
+            .iter_mut()
+            .enumerate()
+            .filter(|(row, _)| key.is_valid(*row))
+        {
+            *hash = match &values {
+                KeyValues::Words(words) => state.hash_one((*hash, words[row])),
+                KeyValues::Texts(texts) => state.hash_one((*hash, texts.value(row))),
+            };
+        }
+    }
+    hashes
 }
 
 /// The rows that brought new ids, given how many ids there were before.
@@ -41,6 +66,7 @@ impl KeySet {
 
     /// The id of each row, adding those not seen before. There must be at least one column.
     pub fn insert(&mut self, keys: &[Column]) -> Vec<u32> {
+        self.bits.take();
         self.columns.resize_with(keys.len(), Ids::default);
         self.pairs.resize_with(keys.len() - 1, Ids::default);
         let mut ids = self.columns[0].insert(&Keys::of(&keys[0]));
@@ -49,6 +75,35 @@ impl KeySet {
             ids = pair.insert(&Keys::paired(&ids, &column.insert(&Keys::of(key))));
         }
         ids
+    }
+
+    /// The rows that were inserted. It is fastest once nothing more is.
+    pub fn contains(&self, keys: &[Column]) -> Bitmap {
+        let bits = self.bits.get_or_init(|| match &self.columns[..] {
+            [only] => only.as_bits(),
+            _ => None,
+        });
+        let (
+            Some(bits),
+            Keys {
+                values: KeyValues::Words(words),
+                validity,
+            },
+        ) = (bits, Keys::of(&keys[0]))
+        else {
+            return Bitmap::from_trusted_len_iter(self.find(keys).iter().map(|&id| id != NO_ROW));
+        };
+        let last = bits.len() - 1;
+        let bit = |word: u64| bits[((word >> 6) as usize).min(last)] >> (word & 63) & 1;
+        let byte = |words: &[u64]| {
+            (0..)
+                .zip(words)
+                .fold(0, |byte, (at, &word)| byte | (bit(word) as u8) << at)
+        };
+        let (whole, rest) = words.as_chunks::<8>();
+        let bytes = whole.iter().map(|words| byte(words)).chain([byte(rest)]);
+        let found = Bitmap::from_u8_vec(bytes.collect(), words.len());
+        validity.map_or(found.clone(), |valid| &found & &valid)
     }
 
     /// The id of each row, or [`NO_ROW`] for one that was never inserted.
@@ -158,6 +213,26 @@ impl LongText {
 const SLOTS_PER_KEY: u64 = 16;
 
 impl Ids {
+    /// The last 64 bits are unset, and stand for all higher words.
+    fn as_bits(&self) -> Option<Vec<u64>> {
+        let dense = (0..)
+            .zip(&self.dense)
+            .filter(|(_, id)| **id != NO_ROW)
+            .map(|(word, _)| word);
+        let words = dense.chain(self.sparse.keys().copied());
+        let highest = self
+            .sparse
+            .keys()
+            .copied()
+            .fold(self.dense.len() as u64, u64::max);
+        let has_only_words = self.null.is_none() && self.short.is_empty() && self.long.is_empty();
+        (has_only_words && highest <= MOST_BITS).then(|| {
+            let mut bits = vec![0; (highest / 64 + 2) as usize];
+            words.for_each(|word| bits[(word / 64) as usize] |= 1 << (word % 64));
+            bits
+        })
+    }
+
     fn insert(&mut self, keys: &Keys) -> Vec<u32> {
         match &keys.values {
             KeyValues::Words(words) => {

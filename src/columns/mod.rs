@@ -16,7 +16,7 @@ mod values;
 use polars_arrow::array::{Array, BooleanArray, PrimitiveArray, StructArray, new_null_array};
 use polars_arrow::compute::utils::combine_validities_and;
 
-pub use key_set::{KeySet, first_rows};
+pub use key_set::{KeySet, first_rows, key_hashes};
 pub use layout::Layout;
 pub(crate) use layout::with_native;
 pub use lists::Lists;

@@ -3,11 +3,20 @@
 use std::fs;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::{Diagnostic, Result};
 
 /// Below this the program and its buffers leave no room for rows.
 const SMALLEST_LIMIT: u64 = 16 << 20;
 /// `yt` counts a bare number in megabytes, and no limit in bytes could be this low.
 const BARE_MEGABYTES_BELOW: u64 = 1 << 20;
+
+/// The buffers of readers and writers do not shrink with the limit.
+const LEAST_SLACK: usize = 256 << 20;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 static LIMIT: OnceLock<usize> = OnceLock::new();
 
@@ -22,6 +31,41 @@ pub fn limit() -> usize {
 /// What one sort, join or aggregate may hold. Copies, buffers and the program take the rest.
 pub fn working_bytes() -> usize {
     limit() / 6
+}
+
+/// The error for rows that must be in memory together, and cannot be.
+pub fn exceeded(what: &str) -> Diagnostic {
+    let message = format!(
+        "{what} cannot be held within the memory limit of {} MB",
+        limit() >> 20
+    );
+    Diagnostic::invalid(message).hint("--memory-limit raises it")
+}
+
+/// Fails once the process holds far more than the limit, as it may for one huge value or `@` table.
+/// Most calls cost nothing.
+pub fn check() -> Result<()> {
+    static LAST_LOOK: Mutex<Option<Instant>> = Mutex::new(None);
+    let Some(mut last) = LAST_LOOK.try_lock() else {
+        return Ok(());
+    };
+    if last.get_or_insert_with(Instant::now).elapsed() < BETWEEN_LOOKS {
+        return Ok(());
+    }
+    *last = Some(Instant::now());
+    match heap_bytes() > Some(limit() + (limit() / 4).max(LEAST_SLACK)) {
+        true => Err(exceeded("what this statement needs")),
+        false => Ok(()),
+    }
+}
+
+/// What is resident and is not a mapped file.
+fn heap_bytes() -> Option<usize> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"))?;
+    parse_size(line.trim()).map(|bytes| bytes as usize)
 }
 
 /// Has no effect once the limit was asked for.

@@ -1,18 +1,24 @@
 //! GROUP BY: each thread folds its batches into partial states, which are then merged.
+//! States that outgrow memory are split by key onto disk, and merged part by part.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::execute::{positions, types};
-use super::flow::Flow;
+use super::flow::{Flow, Task};
+use super::partitions::Partitions;
 use super::pass::{self, Outlet};
+use super::spool::{Space, Spool};
 use super::{Engine, Frame, states};
 use crate::cache::{Cache, Key};
 use crate::columns::{Batch, Column, KeySet, first_rows};
+use crate::config::memory;
+use crate::formats::batch_bytes;
 use crate::plan::{Accumulator, Aggregation, Groups, Operator, Plan, Variable};
 use crate::types::Type;
 use crate::{Diagnostic, Result};
@@ -22,6 +28,13 @@ const SLICE_ROWS: usize = 1 << 14;
 
 /// A chunk's states are cached only if its groups have at least this many rows on average.
 const CACHED_ROWS_PER_GROUP: u64 = 4;
+
+/// Roughly what a group takes in the hash table, and for each of its states.
+const GROUP_BYTES: usize = 32;
+const STATE_BYTES: usize = 24;
+
+/// With more groups than this in several threads' states, those are merged in parallel.
+const SERIAL_MERGE_GROUPS: usize = 200_000;
 
 pub fn run(engine: &Engine, aggregate: &Plan, mut input: Flow) -> Result<Flow> {
     let aggregator = Aggregator::new(engine, aggregate, &mut input)?;
@@ -40,6 +53,9 @@ pub struct Aggregator {
     entries: Vec<Option<(Key, u64)>>,
     /// Set once a chunk has had too many groups, as the later ones then will.
     is_too_fine: AtomicBool,
+    /// The states that no longer fitted in a thread's share of the memory.
+    split: OnceLock<Partitions>,
+    share_bytes: usize,
 }
 
 impl Aggregator {
@@ -61,6 +77,8 @@ impl Aggregator {
             cache: engine.cache.clone(),
             entries: Vec::new(),
             is_too_fine: AtomicBool::new(false),
+            split: OnceLock::new(),
+            share_bytes: memory::working_bytes() / rayon::current_num_threads(),
         };
         if let Some(reading) = input.reading() {
             let keys = states::keys(&engine.cache, aggregate, reading);
@@ -114,8 +132,39 @@ impl Aggregator {
     /// The keys and states of all groups.
     pub fn finish(&self) -> Result<Flow> {
         let partials = std::mem::take(&mut *self.idle.lock()).into_values();
-        let total = self.combine(partials.flatten().collect())?.finish()?;
-        Ok(Flow::from_batches(vec![total], self.output.clone()))
+        let partials: Vec<_> = partials.flatten().collect();
+        let groups: usize = partials.iter().map(Partial::count).sum();
+        if self.split.get().is_none() && (partials.len() <= 3 || groups <= SERIAL_MERGE_GROUPS) {
+            let total = self.combine(partials)?.finish()?;
+            return Ok(Flow::from_batches(vec![total], self.output.clone()));
+        }
+        let split = self.split_in(memory::working_bytes());
+        partials
+            .into_par_iter()
+            .try_for_each(|partial| split.push(&partial.finish()?))?;
+        let grouping = self.grouping.clone();
+        let merge = move |states: Result<Spool>| {
+            let mut total = Partial::new(&grouping);
+            Ok(Box::new(move || {
+                (states?.into_loads(usize::MAX)).try_for_each(|load| total.merge(&load?))?;
+                total.finish()
+            }) as Task)
+        };
+        let tasks = split
+            .take()
+            .into_small_parts(self.share_bytes / 2)
+            .map(merge);
+        Ok(Flow::from_tasks(
+            Box::new(tasks),
+            u32::MAX.into(),
+            self.output.clone(),
+        ))
+    }
+
+    fn split_in(&self, memory_bytes: usize) -> &Partitions {
+        let keys = Vec::from_iter(0..self.grouping.keys.len());
+        (self.split)
+            .get_or_init(|| Partitions::new(&Space::new(memory_bytes), &self.output, &keys, 0))
     }
 
     fn fill(
@@ -126,6 +175,12 @@ impl Aggregator {
         let taken = self.idle.lock().get_mut(&chunk).and_then(Vec::pop);
         let mut partial = taken.unwrap_or_else(|| Partial::new(&self.grouping));
         add(&mut partial)?;
+        if partial.bytes > self.share_bytes && !self.grouping.keys.is_empty() {
+            // What is cached for a chunk must be all of its states.
+            self.is_too_fine.store(true, Ordering::Relaxed);
+            return self.split_in(0).push(&partial.finish()?);
+        }
+
         self.idle.lock().entry(chunk).or_default().push(partial);
         Ok(())
     }
@@ -156,6 +211,8 @@ struct Partial {
     /// The key of each group, in order of id.
     keys: Vec<Batch>,
     accumulators: Vec<Box<dyn Accumulator>>,
+    /// Roughly what all that takes.
+    bytes: usize,
 }
 
 impl Partial {
@@ -163,6 +220,7 @@ impl Partial {
         Self {
             grouping: grouping.clone(),
             ids: KeySet::default(),
+            bytes: 0,
             keys: vec![Batch::empty(&grouping.key_types)],
             accumulators: grouping
                 .aggregations
@@ -200,6 +258,13 @@ impl Partial {
                 self.accumulators.iter_mut().zip(&grouping.aggregations)
             {
                 let args = frame.columns(&aggregation.args)?;
+                if aggregation.may_keep_rows() {
+                    self.bytes += 2 * batch_bytes(&Batch {
+                        rows: ids.len(),
+                        columns: args.clone(),
+                    });
+                }
+
                 accumulator.add(
                     Groups { count, ids },
                     &args,
@@ -257,10 +322,13 @@ impl Partial {
                 .iter()
                 .map(|key| key.take(&first).compacted())
                 .collect();
-            self.keys.push(Batch {
+            let new = Batch {
                 rows: first.len(),
                 columns,
-            });
+            };
+            self.bytes += 2 * batch_bytes(&new)
+                + new.rows * (GROUP_BYTES + STATE_BYTES * self.accumulators.len());
+            self.keys.push(new);
         }
         ids
     }

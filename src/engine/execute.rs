@@ -61,6 +61,7 @@ impl Execution {
                 engine.guesses.used_column(name);
             }
         }
+        engine.progress.start(&plans);
         Self {
             engine,
             passes: Passes::new(plans.passes()).into(),

@@ -1,7 +1,8 @@
-//! Runs typed plans as Polars lazy frames.
+//! Runs typed plans, as flows of batches in Polars' column format.
 //!
-//! Polars schedules the work and does the joins, sorts, unions and slices. Scans, expressions
-//! and aggregates are our own closures inside its streaming graph, since their meaning is YQL's.
+//! Scans, expressions, aggregates, sorts and joins with few matches for a key are steps of our own,
+//! since their meaning is YQL's and they must keep within the memory limit. Other joins and long
+//! slices run as Polars lazy frames, with those steps as closures inside its streaming graph.
 
 mod aggregate;
 mod bounds;
@@ -13,7 +14,10 @@ mod flow;
 mod frames;
 mod guesses;
 mod join;
+mod lookup;
+mod partitions;
 mod pass;
+mod progress;
 mod reading;
 mod scan;
 mod sharing;
@@ -31,6 +35,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use evaluate::Frame;
 pub use execute::Execution;
 pub use guesses::Guesses;
+pub use progress::Progress;
 pub use sharing::OPEN_WRITERS;
 pub use sorter::{Forecast, Sorter};
 pub use spool::{Space, Spool};
@@ -46,10 +51,27 @@ pub struct Engine {
     rows_read: Arc<AtomicU64>,
     /// The most bytes that are read ahead of a result or a write, where a script has set that.
     window: Arc<parking_lot::Mutex<Option<usize>>>,
-    /// Set while a script is only checked.
-    pub forbids_external_code: bool,
+    pub purpose: Purpose,
+    pub progress: Arc<Progress>,
     pub guesses: Arc<Guesses>,
     pub cache: Cache,
+}
+
+/// Why statements are being followed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Run,
+    /// To find their faults, without reading rows, writing or starting anything.
+    Check,
+    /// Like `Check`, but only for the names of columns, which a few tables of many can give.
+    Glance,
+}
+
+impl Purpose {
+    pub fn is_rehearsal(self) -> bool {
+        self != Self::Run
+    }
 }
 
 impl Engine {
@@ -65,6 +87,9 @@ impl Engine {
         }
         if expr.has_subquery() {
             let optimized = Optimized::new(&[], std::slice::from_ref(expr));
+            if self.purpose.is_rehearsal() && optimized.scans().next().is_some() {
+                return Err(crate::Diagnostic::needs_running("the rows of a table"));
+            }
             Execution::new(self.clone(), optimized).run_subqueries([expr])?;
         }
         Ok(Frame::single().column(expr)?.value(0))
@@ -72,12 +97,12 @@ impl Engine {
 
     pub fn set_window(&self, bytes: Option<usize>) {
         *self.window.lock() = bytes;
-}
+    }
 
     /// To be called before a program of the user's gets rows. It could not be run again for a
     /// wrong guess of a column's type, so those are settled first.
     pub fn clear_external_code(&self) -> Result<()> {
-        if self.forbids_external_code {
+        if self.purpose.is_rehearsal() {
             return Err(crate::Diagnostic::needs_running("a program's output"));
         }
         self.guesses.confirm()

@@ -32,6 +32,10 @@ pub fn tasks<'a, T: 'a>(
         Ok(started) => started,
         Err(error) => return Box::new(std::iter::once(Err(error))),
     };
+    engine
+        .progress
+        .tables
+        .add(usize::from(chunk.first_row == 0));
     let is_numbered = (origins.columns.values()).any(|o| matches!(o, Origin::RecordIndex));
     let (shared, mut rows_before) = (Arc::new((origins, work)), chunk.first_row);
     Box::new(jobs.map(move |job| {
@@ -126,6 +130,7 @@ struct Passed<'a> {
 impl<'a> Source<'a> {
     fn new(piece: Box<dyn Piece>, origins: &'a Origins, first_row: u64) -> Self {
         let (rows, columns) = (piece.rows(), Vec::new());
+        origins.engine.progress.rows.add(rows);
         Self {
             whole: Frame::new(&[], &Batch { rows, columns }),
             decoded: vec![OnceCell::new(); origins.stored.len()],

@@ -14,6 +14,7 @@ use crate::types::Type;
 use crate::{Diagnostic, Result};
 
 const WAITING_BYTES: usize = 128 << 20;
+const LOAD_BYTES: usize = 1 << 20;
 
 /// The memory and the one file that any number of spools share.
 pub struct Space {
@@ -107,6 +108,10 @@ impl Spool {
         self.rows
     }
 
+    pub fn types(&self) -> &[Type] {
+        &self.types
+    }
+
     pub fn push(&mut self, batch: Batch) -> Result<()> {
         self.rows += batch.rows as u64;
         self.parts
@@ -120,6 +125,35 @@ impl Spool {
     /// Reads the batches back one at a time.
     pub fn into_batches(self) -> impl Iterator<Item = Result<Batch>> {
         (self.parts.into_iter()).map(move |part| self.space.read(&part, &self.types))
+    }
+
+    /// Reads the rows back in batches of about `bytes`, where those pushed were smaller.
+    pub fn into_loads(self, bytes: usize) -> impl Iterator<Item = Result<Batch>> + Send {
+        let mut batches = self.into_batches();
+        std::iter::from_fn(move || {
+            let (mut load, mut room) = (Vec::new(), bytes.min(LOAD_BYTES));
+            while room > 0
+                && let Some(batch) = batches.next()
+            {
+                match batch {
+                    Ok(batch) => {
+                        room = room.saturating_sub(batch_bytes(&batch) + batch.rows);
+                        load.push(batch);
+                    }
+                    Err(error) => return Some(Err(error)),
+                }
+            }
+            Batch::gather(load).map(Ok)
+        })
+    }
+
+    /// For rows that were pushed a few at a time.
+    pub(super) fn into_loads_flow(self) -> Flow {
+        let (rows, types) = (self.rows, self.types.clone());
+        let tasks = self
+            .into_loads(LOAD_BYTES)
+            .map(|load| Ok(Box::new(|| load) as Task));
+        Flow::from_tasks(Box::new(tasks), rows, types)
     }
 
     pub fn into_tasks(self) -> Tasks {

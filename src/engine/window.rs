@@ -6,25 +6,49 @@ use std::sync::Arc;
 
 use super::Frame;
 use super::execute::positions;
-use super::flow::{Flow, Task};
+use super::flow::{Flow, Task, Tasks};
+use super::partitions::Gathered;
+use super::spool::Spool;
 use crate::columns::{Batch, Column, Direction, KeySet, Layout, by_group, changes, sorted_rows};
+use crate::config::memory;
 use crate::formats::PIECE_ROWS;
 use crate::functions::casts::wrapped;
 use crate::plan::{Edge, Variable, Window, WindowFrame, WindowInput};
 use crate::types::Type;
-use crate::{Result, bail};
+use crate::{Diagnostic, Result, bail};
 
 pub fn run(input: Flow, columns: &[Variable], window: &Window, output: Vec<Type>) -> Result<Flow> {
-    let batches = input.collect()?;
-    let rows: usize = batches.iter().map(|batch| batch.rows).sum();
+    const WHAT: &str = "the rows of one partition of a window";
+    let keys = positions(columns, &window.partition);
+    let parts = match Gathered::of(input, &keys, 0, WHAT)? {
+        Gathered::Whole(all) => {
+            let rows = all.rows as u64;
+            return Ok(Flow::from_tasks(tasks(all, columns, window)?, rows, output));
+        }
+        Gathered::Split(parts) => parts,
+    };
+    let (columns, window) = (columns.to_vec(), window.clone());
+    let of_part =
+        move |part: Result<Spool>| match Gathered::of(part?.into_loads_flow(), &[], 0, WHAT)? {
+            Gathered::Whole(all) => tasks(all, &columns, &window),
+            Gathered::Split(_) => Err(Diagnostic::bug("rows were split without keys")),
+        };
+    let parts = parts
+        .into_small_parts(memory::working_bytes() / 2)
+        .map(of_part);
+    let tasks =
+        parts.flat_map(|tasks| tasks.unwrap_or_else(|error| Box::new(std::iter::once(Err(error)))));
+    Ok(Flow::from_tasks(Box::new(tasks), u32::MAX.into(), output))
+}
+
+fn tasks(all: Batch, columns: &[Variable], window: &Window) -> Result<Tasks> {
+    let rows = all.rows;
     if rows == 0 {
-        return Ok(Flow::from_batches(batches, output));
+        return Ok(Box::new(std::iter::empty()));
     }
     if rows >= u32::MAX as usize {
         bail!("a window can take fewer than {} rows", u32::MAX);
     }
-    let all = Batch::concat(&batches);
-    drop(batches);
     let (order, sizes) = partitions(&all, &positions(columns, &window.partition));
     let shared = Arc::new(Partitioned {
         all,
@@ -45,11 +69,7 @@ pub fn run(input: Flow, columns: &[Variable], window: &Window, output: Vec<Type>
             first = end;
         }
     }
-    Ok(Flow::from_tasks(
-        Box::new(tasks.into_iter()),
-        rows as u64,
-        output,
-    ))
+    Ok(Box::new(tasks.into_iter()))
 }
 
 /// The rows in order of partition, and the size of each partition.

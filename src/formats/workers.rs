@@ -100,6 +100,7 @@ fn consume_all<T>(
 ) -> Result<()> {
     for result in results {
         interrupt::check()?;
+        crate::config::memory::check()?;
         if consume(result?)?.is_break() {
             break;
         }

@@ -21,7 +21,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
 
     /// Joins strings, and the text of any other values. It is NULL if one of them is.
     "Concat" = scalar("value, more...", concat);
-    example "concat('Key ', 1)" => "Key 1";
+    example "Concat('Key ', 1)" => "Key 1";
 
     /// The text of a value, as ClickHouse writes it.
     "toString" = scalar("value", |call| to_string(&call.value(0)?));

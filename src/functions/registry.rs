@@ -57,6 +57,13 @@ pub fn normalized(name: &str) -> String {
 }
 
 impl Builtin {
+    pub fn is_from_clickhouse(&self) -> bool {
+        let names = super::clickhouse::FUNCTIONS
+            .iter()
+            .flat_map(|function| function.names);
+        names.copied().any(|name| name == self.name)
+    }
+
     /// The parameters and rule, if this is an aggregate function.
     pub fn as_aggregate(&self) -> Option<(&'static str, AggregateRule)> {
         match self.overloads[0].body {

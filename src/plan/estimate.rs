@@ -1,7 +1,10 @@
-//! Rough row counts, for choosing which side of a join to hold in memory.
+//! Rough row counts, for ordering joins and choosing which side of one to hold in memory.
 
 use super::{Comparison, Expr, Fingerprint, JoinKind, Op, Operator, Plan};
 use crate::with_stack;
+
+/// Joins of so few rows run as they are written, which keeps the order of their left side.
+pub(super) const SMALL_ROWS: f64 = 10_000.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -56,9 +59,17 @@ impl Estimate {
         }
     }
 
+    /// Shared plans count as small: going into them could take time exponential in their depth.
+    pub fn before_running(plan: &Plan) -> Self {
+        Self::of(plan, &|_| Self {
+            rows: SMALL_ROWS,
+            share: 0.5,
+        })
+    }
+
     /// The side of a join to hold.
     pub fn smaller([left, right]: [Self; 2]) -> usize {
-        usize::from(left.rows >= right.rows)
+        usize::from(left.rows >= right.rows || right.rows <= SMALL_ROWS / 10.0)
     }
 
     fn filtered(self, conditions: &[Expr]) -> Self {

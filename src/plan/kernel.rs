@@ -249,6 +249,12 @@ impl Aggregation {
         self.routine
     }
 
+    /// Whether a state can grow with the rows that are added to it.
+    pub fn may_keep_rows(&self) -> bool {
+        self.state
+            .contains(&mut |ty| matches!(ty, Type::List(_) | Type::Dict(..)))
+    }
+
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         let bodies = self.lambdas.iter().map(|lambda| &lambda.body);
         self.args.iter().chain(bodies)

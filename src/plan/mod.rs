@@ -12,6 +12,7 @@ mod optimize;
 mod prune;
 mod pushdown;
 mod relation;
+mod reorder;
 mod rewrite;
 mod stages;
 mod window;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::prune::{Needs, prune};
+use super::reorder::reorder_joins;
 use super::{Expr, FingerprintMap, Op, Operator, Plan, Scan, push_filters};
 use crate::with_stack;
 
@@ -25,7 +26,7 @@ impl Optimized {
 
         let mut needs = Needs::default();
         let mut rewrite = |sharing: &mut Sharing, plan: &Plan| {
-            let pushed = push_filters(&sharing.cut(plan), Vec::new());
+            let pushed = rearranged(&sharing.cut(plan));
             prune(&pushed, plan.columns(), &mut needs).keep(plan.columns())
         };
         let roots = plans
@@ -44,10 +45,7 @@ impl Optimized {
         let mut shared = FingerprintMap::new();
         for (id, (_, plan)) in definitions {
             let wanted = needs.remove(&id).unwrap_or_default();
-            shared.insert(
-                id,
-                prune(&push_filters(&plan, Vec::new()), &wanted, &mut needs),
-            );
+            shared.insert(id, prune(&rearranged(&plan), &wanted, &mut needs));
         }
         Self {
             roots,
@@ -72,6 +70,21 @@ impl Optimized {
             Operator::Scan(scan) => Some(scan),
             _ => None,
         })
+    }
+}
+
+fn rearranged(plan: &Plan) -> Plan {
+    // For telling a fault of these rewrites from one of the operators.
+    static IS_OFF: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        std::env::var_os("YQL_REWRITES").is_some_and(|value| value == "off")
+    });
+    if *IS_OFF {
+        return plan.clone();
+    }
+    let pushed = push_filters(plan, Vec::new());
+    match reorder_joins(&pushed) {
+        same if same.id() == pushed.id() => pushed,
+        reordered => push_filters(&reordered, Vec::new()),
     }
 }
 

@@ -106,6 +106,7 @@ fn through_join(join: &Join, inputs: &[Plan], conditions: Vec<Expr>) -> Plan {
         } else if let Some(side) =
             (0..2).find(|&side| open[side] && condition.reads_only(&sides[side]))
         {
+            moved[1 - side].extend(across_keys(&condition, &join, side));
             moved[side].push(condition);
         } else if let Some(key) =
             join_key(&condition, &sides).filter(|_| join.kind == JoinKind::Inner)
@@ -123,6 +124,24 @@ fn through_join(join: &Join, inputs: &[Plan], conditions: Vec<Expr>) -> Plan {
         .zip(moved)
         .map(|(input, moved)| push_filters(input, moved));
     Plan::new(Operator::Join(join), inputs.collect()).filter(held)
+}
+
+/// What a condition on one side's keys says of the other's, where equal keys are equal bits.
+fn across_keys(condition: &Expr, join: &Join, side: usize) -> Option<Expr> {
+    let pairs = join.keys.iter().map(|(left, right)| {
+        if side == 0 {
+            (left, right)
+        } else {
+            (right, left)
+        }
+    });
+    let pairs = pairs.filter(|(own, other)| {
+        let ty = own.ty().required();
+        own.ty() == other.ty() && (ty.is_integer() || ty.is_text())
+    });
+    let is_about_keys = condition.reads_only(&variable_set(pairs.clone().map(|pair| pair.0)));
+    (is_about_keys && !condition.is_closed() && !condition.is_costly())
+        .then(|| renaming(pairs).apply(condition))
 }
 
 /// Reads `left.a = right.b` as a pair of keys, where equal bits mean equal values.

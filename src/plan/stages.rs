@@ -89,7 +89,8 @@ impl Optimized {
                     Operator::Project(_) | Operator::Flatten { .. } => plan = &plan.inputs()[0],
                     Operator::Filter(_) => (plan, is_filtered) = (&plan.inputs()[0], true),
                     Operator::Join(_) => {
-                        let estimates = [0, 1].map(|side| self.estimate(&plan.inputs()[side]));
+                        let estimates =
+                            [0, 1].map(|side| Estimate::before_running(&plan.inputs()[side]));
                         let held = Estimate::smaller(estimates);
                         pending.extend(is_fixed.then(|| used_by_plan(&plan.inputs()[held])));
                         (plan, is_fixed, is_filtered) = (&plan.inputs()[1 - held], false, true);
@@ -124,14 +125,6 @@ impl Optimized {
             }
         }
         stages
-    }
-
-    fn estimate(&self, plan: &Plan) -> Estimate {
-        // Going into shared plans could take time exponential in their depth.
-        Estimate::of(plan, &|_| Estimate {
-            rows: 0.0,
-            share: 0.5,
-        })
     }
 
     /// The tables that a plan reads, itself or through what it refers to, apart from one scan.

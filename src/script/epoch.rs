@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Temporary;
 use super::output::Output;
 use super::partitions::Partitioning;
 use super::trace::Trace;
+use super::{Heading, Temporary};
 use crate::columns::Batch;
 use crate::engine::{Engine, Execution};
 use crate::formats::{Encoder, MemoryTable};
@@ -28,10 +28,7 @@ pub struct Epoch {
 }
 
 pub enum Sink {
-    Result {
-        label: Option<String>,
-        columns: Vec<Member>,
-    },
+    Result(Heading),
     Discard,
     Table(PlannedWrite),
     Partitions(Partitioning),
@@ -69,6 +66,10 @@ impl Epoch {
         output: &mut Output<'_>,
         temporary: &mut Temporary,
     ) -> Result<()> {
+        if engine.purpose.is_rehearsal() {
+            self.plans.clear();
+            self.sinks.clear();
+        }
         let execution = engine.prepare(&self.plans);
         let mut turns = Vec::new();
         for (index, (sink, statement, trace)) in self.sinks.drain(..).enumerate() {
@@ -76,8 +77,8 @@ impl Epoch {
         }
         for (index, (sink, statement, trace)) in turns.into_iter().enumerate() {
             let filled = match sink {
-                Some(Sink::Result { label, columns }) => {
-                    output.result(label, columns, |consume| execution.drain(index, consume))
+                Some(Sink::Result(heading)) => {
+                    output.result(heading, |consume| execution.drain(index, consume))
                 }
                 Some(Sink::Partitions(split)) => split.write(transaction, &execution, index),
                 Some(Sink::Temporary(name)) => self.fill_temporary(&name, &execution, index),

@@ -5,9 +5,12 @@
 
 mod epoch;
 mod explain;
+mod inspect;
 mod output;
 mod partitions;
+mod rehearsal;
 mod statements;
+mod summary;
 mod trace;
 mod writes;
 
@@ -15,9 +18,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::cache::Cache;
-use crate::check::{Checker, Lifetime, Scope};
+use crate::check::{Checker, Lifetime, Scope, Supplied};
+use crate::columns::Batch;
 use crate::config::Config;
-use crate::external::{Catalog, Listed};
+use crate::engine::{Progress, Purpose};
+use crate::external::Catalog;
 use crate::formats::{Encoder, Inference, MemoryTable};
 use crate::functions::Run;
 use crate::storage::Tree;
@@ -25,6 +30,7 @@ use crate::syntax::ast::Statement;
 use crate::syntax::{Kind, Source, parse_script};
 use crate::types::Member;
 use crate::{Diagnostic, Result};
+pub use inspect::{Browser, Size};
 use output::Output;
 use statements::Runner;
 
@@ -39,10 +45,27 @@ pub struct Options {
     pub params: Vec<(String, String)>,
 }
 
+/// What is known of a result before its rows.
+#[derive(Clone)]
+pub struct Heading {
+    pub label: Option<String>,
+    pub columns: Vec<Member>,
+    /// Whether it is meant to be taken in at a glance, as that of SUMMARIZE is.
+    pub is_summary: bool,
+}
+
 /// Where results and warnings go.
 pub trait Results {
     /// Starts the next result. The one before it has been finished.
-    fn begin(&mut self, label: Option<&str>, columns: &[Member]) -> Result<Box<dyn Encoder>>;
+    fn begin(&mut self, heading: &Heading) -> Result<Box<dyn Encoder>>;
+
+    /// Takes the first rows of a long result ahead of `begin`. Their types may yet prove wrong.
+    fn glimpse(&mut self, _heading: &Heading, _rows: &Batch) {}
+
+    /// What `_` stands for, where results are kept.
+    fn last_table(&self) -> Option<Result<Arc<dyn crate::formats::Table>>> {
+        None
+    }
 
     fn warn(&mut self, warning: Diagnostic);
 }
@@ -108,10 +131,29 @@ impl Session {
             .try_for_each(|statement| self.transact(statement, Lifetime::Session, results))
     }
 
-    /// The stored and executable functions that can be called now. It starts no process.
-    pub fn user_functions(&mut self) -> Vec<Listed> {
-        self.checker.catalog.begin();
-        self.checker.catalog.list().0
+    /// Checks a script without running it, and gives what a cluster would refuse in it.
+    pub fn check(
+        &mut self,
+        source: Arc<Source>,
+        results: &mut dyn Results,
+    ) -> Result<Vec<Diagnostic>> {
+        let statements = parse_script(source)?;
+        let outcome = self.rehearse(Purpose::Check, Inference::Full, results, |runner| {
+            runner.each_statement(&statements, Lifetime::Transaction)
+        });
+        if let Err(error) = outcome {
+            results.warn(rehearsal::as_warning(error)?);
+        }
+        Ok(self.checker.take_refusals())
+    }
+
+    /// What `_` and `stdin` stand for.
+    pub fn supplied(&mut self) -> &mut Supplied {
+        &mut self.checker.supplied
+    }
+
+    pub fn progress(&self) -> Arc<Progress> {
+        self.checker.engine.progress.clone()
     }
 
     /// Lets the scripts in pools end by themselves.
@@ -126,6 +168,30 @@ impl Session {
         }
     }
 
+    /// Follows statements in a transaction that runs nothing and is never committed.
+    fn rehearse<T>(
+        &mut self,
+        purpose: Purpose,
+        inference: Inference,
+        results: &mut dyn Results,
+        work: impl FnOnce(&mut Runner<'_, '_>) -> Result<T>,
+    ) -> Result<T> {
+        let transaction = self.tree.begin()?;
+        let mut output = Output::new(results, Arc::default());
+        self.checker.begin(self.scope.clone(), new_run(), inference);
+        self.checker.engine.purpose = purpose;
+        let temporary = self.temporary.clone();
+        let outcome = work(&mut Runner::new(
+            &mut self.checker,
+            transaction,
+            temporary,
+            &mut output,
+        ));
+        self.checker.engine.purpose = Purpose::Run;
+        self.checker.engine.cache.end_transaction();
+        output.release().and(outcome)
+    }
+
     /// Tries column types from samples of text files first, and starts again if one is wrong.
     fn transact(
         &mut self,
@@ -133,13 +199,13 @@ impl Session {
         lifetime: Lifetime,
         results: &mut dyn Results,
     ) -> Result<()> {
-        let run = Run {
-            now: chrono::Utc::now().timestamp_micros(),
-            seed: rand::random(),
-        };
+        self.checker.supplied.last_result = results.last_table();
+        let run = new_run();
+
         let mut output = Output::new(results, self.checker.engine.guesses.clone());
         let mut attempt = |inference| {
             self.checker.begin(self.scope.clone(), run, inference);
+            self.checker.engine.purpose = Purpose::Run;
             output.restart();
             let runner = Runner::new(
                 &mut self.checker,
@@ -157,5 +223,12 @@ impl Session {
         self.temporary = outcome?;
         self.scope = self.checker.scope().clone();
         Ok(())
+    }
+}
+
+fn new_run() -> Run {
+    Run {
+        now: chrono::Utc::now().timestamp_micros(),
+        seed: rand::random(),
     }
 }

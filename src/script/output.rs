@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
-use super::Results;
+use super::{Heading, Results};
 use crate::columns::Batch;
 use crate::engine::Guesses;
 use crate::formats::Encoder;
-use crate::types::Member;
+
 use crate::{Diagnostic, Result, Span};
 
 /// A scan confirms the types as it goes, so holding a small result back saves reading twice.
@@ -29,7 +29,7 @@ pub struct Output<'a> {
 }
 
 enum Held {
-    Begin(Option<String>, Vec<Member>),
+    Begin(Heading),
     Rows(Batch),
     End,
     Warning(Diagnostic),
@@ -61,15 +61,14 @@ impl<'a> Output<'a> {
     /// Shows the result whose rows `produce` hands over.
     pub fn result(
         &mut self,
-        label: Option<String>,
-        columns: Vec<Member>,
+        heading: Heading,
         produce: impl FnOnce(&mut dyn FnMut(Batch) -> Result<ControlFlow<()>>) -> Result<()>,
     ) -> Result<()> {
         self.begun += 1;
         if self.begun <= self.shown {
             return Ok(());
         }
-        self.held.push(Held::Begin(label, columns));
+        self.held.push(Held::Begin(heading));
         produce(&mut |batch| {
             self.held_rows += batch.rows;
             self.held.push(Held::Rows(batch));
@@ -86,6 +85,11 @@ impl<'a> Output<'a> {
     }
 
     fn release_if_due(&mut self) -> Result<()> {
+        if let [Held::Begin(heading), Held::Rows(first), ..] = &self.held[..]
+            && self.held_rows > HELD_ROWS
+        {
+            self.results.glimpse(heading, first);
+        }
         if self.held_rows > HELD_ROWS || !self.guesses.any_unconfirmed() {
             self.release()?;
         }
@@ -108,8 +112,8 @@ impl<'a> Output<'a> {
         self.held_rows = 0;
         for held in std::mem::take(&mut self.held) {
             match held {
-                Held::Begin(label, columns) => {
-                    self.open = Some(self.results.begin(label.as_deref(), &columns)?);
+                Held::Begin(heading) => {
+                    self.open = Some(self.results.begin(&heading)?);
                     self.shown += 1;
                 }
                 Held::Rows(batch) => self

@@ -1,10 +1,11 @@
 //! Walks the statements of one transaction, through its actions, loops and conditions.
 
-use super::Temporary;
 use super::epoch::{Epoch, Sink};
 use super::output::Output;
+use super::rehearsal::CLUSTER_LOOP_TURNS;
 use super::trace::{Step, Trace};
-use crate::check::{Action, Checker, Lifetime, Relation, Scope, Tables};
+use super::{Heading, Temporary};
+use crate::check::{Action, Checker, Foreseen, Lifetime, Relation, Scope, Tables};
 use crate::functions::Context;
 use crate::plan::Plan;
 use crate::storage::Transaction;
@@ -21,6 +22,7 @@ pub struct Runner<'a, 'b> {
     pub(super) transaction: Transaction,
     /// As of the last COMMIT.
     pub(super) temporary: Temporary,
+    pub(super) foreseen: Foreseen,
     pub(super) epoch: Epoch,
     pub(super) trace: Trace,
     /// How many actions and turns of loops have been run.
@@ -38,11 +40,13 @@ impl<'a, 'b> Runner<'a, 'b> {
         checker.read_from(Tables {
             snapshot: transaction.snapshot(),
             temporary: temporary.clone(),
+            foreseen: Foreseen::default(),
         });
         Self {
             checker,
             transaction,
             temporary,
+            foreseen: Foreseen::default(),
             epoch: Epoch::default(),
             trace: Trace::default(),
             steps: 0,
@@ -52,10 +56,7 @@ impl<'a, 'b> Runner<'a, 'b> {
 
     /// Runs and commits the statements. It returns the `@` tables that they leave.
     pub fn run(mut self, statements: &[Statement], lifetime: Lifetime) -> Result<Temporary> {
-        let each = statements.iter().try_for_each(|statement| {
-            self.checker.scope().enter_source(statement.span.source());
-            self.statement(statement, lifetime)
-        });
+        let each = self.each_statement(statements, lifetime);
         if let Err(error) = each.and_then(|()| self.barrier()) {
             if matches!(error.kind(), Kind::Cancelled | Kind::WrongGuess) {
                 return Err(error);
@@ -80,6 +81,17 @@ impl<'a, 'b> Runner<'a, 'b> {
         self.output.release().map(|()| self.temporary)
     }
 
+    pub(super) fn each_statement(
+        &mut self,
+        statements: &[Statement],
+        lifetime: Lifetime,
+    ) -> Result<()> {
+        statements.iter().try_for_each(|statement| {
+            self.checker.scope().enter_source(statement.span.source());
+            self.statement(statement, lifetime)
+        })
+    }
+
     /// COMMIT: runs the epoch, so that the statements after it read what it wrote.
     fn barrier(&mut self) -> Result<()> {
         if self.epoch.is_for_drawing {
@@ -98,12 +110,14 @@ impl<'a, 'b> Runner<'a, 'b> {
         self.checker.read_from(Tables {
             snapshot: self.transaction.snapshot(),
             temporary: self.temporary.clone(),
+            foreseen: self.foreseen.clone(),
         });
         Ok(())
     }
 
     pub(super) fn statement(&mut self, statement: &Statement, lifetime: Lifetime) -> Result<()> {
         let span = &statement.span;
+        self.note_local_statement(statement);
         match &statement.kind {
             StatementKind::Commit if self.epoch.is_for_drawing => Err(Diagnostic::invalid(
                 "EXPLAIN draws one epoch, so it cannot take COMMIT",
@@ -112,7 +126,10 @@ impl<'a, 'b> Runner<'a, 'b> {
             StatementKind::Commit => self.barrier(),
             // Scripts for ClickHouse read such a table straight away, with no COMMIT.
             StatementKind::CreateEngineTable(create) if !self.epoch.is_for_drawing => {
-                self.checked(span, |runner| runner.create_engine_table(create, span))?;
+                self.checked(span, |runner| match runner.rehearse_change(statement)? {
+                    true => Ok(()),
+                    false => runner.create_engine_table(create, span),
+                })?;
                 self.barrier()
             }
             StatementKind::Do(action) => self.action(action).map_err(|error| error.at(span)),
@@ -175,13 +192,13 @@ impl<'a, 'b> Runner<'a, 'b> {
     /// Returns whether the statement was a declaration.
     fn simple_statement(&mut self, statement: &Statement, lifetime: Lifetime) -> Result<bool> {
         let span = &statement.span;
-        if self.draw_change(statement)? {
+        if self.draw_change(statement)? || self.rehearse_change(statement)? {
             return Ok(false);
         }
         match &statement.kind {
             StatementKind::Query {
                 query,
-                output: ast::Output::Discard,
+                output: ast::Output::Discard | ast::Output::FormatNull,
             } => {
                 self.checker
                     .relations(query)?
@@ -202,6 +219,7 @@ impl<'a, 'b> Runner<'a, 'b> {
                     .for_each(|rows| self.show(rows, label.clone(), span));
             }
             StatementKind::Explain(explained) => self.explain(explained)?,
+            StatementKind::Summarize(query) => self.summarize(query, span)?,
             StatementKind::Insert(insert) => self.insert(insert, span)?,
             StatementKind::CreateTable(create) => self.create_table(create, span)?,
             StatementKind::DropTable { table, if_exists } => self.drop_table(table, *if_exists)?,
@@ -215,8 +233,12 @@ impl<'a, 'b> Runner<'a, 'b> {
     }
 
     pub(super) fn show(&mut self, rows: Relation, label: Option<String>, statement: &Span) {
-        let columns = rows.columns();
-        self.add(rows.plan, Sink::Result { label, columns }, statement);
+        let heading = Heading {
+            label,
+            columns: rows.columns(),
+            is_summary: false,
+        };
+        self.add(rows.plan, Sink::Result(heading), statement);
     }
 
     fn action(&mut self, action: &ast::Action) -> Result<()> {
@@ -258,6 +280,10 @@ impl<'a, 'b> Runner<'a, 'b> {
             let list = runner.checker.term(&each.list)?;
             runner.checker.items(list)
         })?;
+        if items.len() > CLUSTER_LOOP_TURNS {
+            let what = format!("a loop of more than {CLUSTER_LOOP_TURNS} turns");
+            self.checker.note_local_only(&what, &span);
+        }
         if items.is_empty() {
             return each
                 .otherwise
@@ -280,12 +306,12 @@ impl<'a, 'b> Runner<'a, 'b> {
             .try_for_each(|statement| self.statement(statement, Lifetime::Transaction))
     }
 
-    fn within(
+    pub(super) fn within<T>(
         &mut self,
         scope: Scope,
         trace: Trace,
-        work: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let outer = (
             std::mem::replace(self.checker.scope(), scope),
             std::mem::replace(&mut self.trace, trace),

@@ -97,9 +97,7 @@ impl Runner<'_, '_> {
         {
             return Ok(());
         }
-        if !self.checker.engine.forbids_external_code {
-            self.checker.catalog.trust_table(statement.text())?;
-        }
+        self.checker.catalog.trust_table(statement.text())?;
         let text = Node::from(statement.text()).to_yson(Style::Text);
         self.transaction.edit(
             &path,

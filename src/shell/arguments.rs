@@ -13,7 +13,7 @@ use crate::formats::output::Format;
 const ENVIRONMENT: &str = "\
 Environment:
   YQL_ROOT        The default for --root
-  YQL_CONFIG_DIR  The folder of config.toml and the prompt's history
+  YQL_CONFIG_DIR  The folder of config.toml, init.yql, user functions and the prompt's history
   YQL_CACHE_DIR   The folder of the cache
 
 Exit status: 0 on success, 1 for a failed script or command, 2 for bad usage, 130 if interrupted.";
@@ -37,6 +37,10 @@ pub struct Arguments {
     #[arg(allow_hyphen_values = true, conflicts_with = "files")]
     pub text: Option<String>,
 
+    /// Open the prompt after the script, with its names still defined
+    #[arg(short, long)]
+    pub interactive: bool,
+
     /// The folder that table names are relative to [default: .]
     #[arg(long, value_name = "DIR", global = true)]
     pub root: Option<PathBuf>,
@@ -49,7 +53,7 @@ pub struct Arguments {
     pub format: Option<String>,
 
     /// Give a value to a parameter that the script declares
-    #[arg(long = "param", value_name = "NAME=JSON", value_parser = parse_param)]
+    #[arg(long = "param", global = true, value_name = "NAME=JSON", value_parser = parse_param)]
     pub params: Vec<(String, String)>,
 
     /// Neither read nor fill the cache
@@ -74,29 +78,35 @@ impl Arguments {
             refuse(&format!("the parameter `{name}` is given twice"));
         }
         let has_script = arguments.text.is_some() || !arguments.files.is_empty();
-        if arguments.command.is_some() && (has_script || !arguments.params.is_empty()) {
-            refuse("a command takes no script and no --param");
+        let has_params = !arguments.params.is_empty();
+        match arguments.command {
+            Some(_) if has_script || arguments.interactive => refuse("a command takes no script"),
+            None | Some(Command::Check { .. }) => {}
+            Some(_) if has_params => refuse("this command takes no --param"),
+            Some(_) => {}
         }
         arguments
     }
 
     /// Exits with status 2 if `--format` names none that a query can print.
     pub fn query_format(&self) -> Format {
-        let parse = |name: &String| {
-            Format::from_str(name, false).unwrap_or_else(|_| {
-                let names = Format::value_variants()
-                    .iter()
-                    .filter_map(ValueEnum::to_possible_value)
-                    .filter(|value| !value.is_hide_set());
-                let names: Vec<_> = names.map(|value| value.get_name().to_owned()).collect();
-                refuse(&format!(
-                    "`{name}` is no value for --format, which takes {}",
-                    names.join(", ")
-                ))
-            })
-        };
+        let parse = |name: &String| parse_format(name).unwrap_or_else(|message| refuse(&message));
         self.format.as_ref().map(parse).unwrap_or_default()
     }
+}
+
+pub fn format_names() -> Vec<String> {
+    let values = Format::value_variants()
+        .iter()
+        .filter_map(ValueEnum::to_possible_value);
+    let shown = values.filter(|value| !value.is_hide_set());
+    shown.map(|value| value.get_name().to_owned()).collect()
+}
+
+pub fn parse_format(name: &str) -> Result<Format, String> {
+    let names = format_names().join(", ");
+    Format::from_str(name, false)
+        .map_err(|_| format!("`{name}` is no value for --format, which takes {names}"))
 }
 
 fn refuse(message: &str) -> ! {

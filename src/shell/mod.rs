@@ -1,5 +1,6 @@
 //! The command line, the prompt, and all printing.
 
+mod activity;
 mod arguments;
 mod cache;
 mod command_flags;
@@ -17,6 +18,7 @@ use std::time::Instant;
 
 use crate::Result;
 use crate::config::{Config, folders};
+use crate::formats::output::count_of;
 use crate::operations::Operations;
 use crate::script::{Options, Session, Stats};
 use crate::storage::Tree;
@@ -64,6 +66,7 @@ fn run(arguments: &Arguments, stats: &mut Stats) -> Result<()> {
             );
             printer::print(&script)
         }
+        Some(Command::Check { files, portable }) => check(arguments, root, files, *portable),
         Some(command) => run_command(command, arguments, &root, stats),
         None => run_session(arguments, root, stats),
     }
@@ -84,30 +87,75 @@ fn run_command(
     outcome
 }
 
+fn open_session(
+    arguments: &Arguments,
+    root: PathBuf,
+    cache_dir: Option<PathBuf>,
+) -> Result<Session> {
+    Session::new(Options {
+        root,
+        config_dir: folders::config(),
+        cache_dir,
+        params: arguments.params.clone(),
+    })
+}
+
+/// Reports the faults of each file, and fails if any has one.
+fn check(
+    arguments: &Arguments,
+    root: PathBuf,
+    files: &[PathBuf],
+    is_for_cluster: bool,
+) -> Result<()> {
+    let mut session = open_session(arguments, root, None)?;
+    let mut failed = 0;
+    for file in files.chunks(1) {
+        let mut printer = Printer::new(Default::default());
+        let checked = sources::from_files(file)
+            .and_then(|sources| session.check(sources[0].clone(), &mut printer));
+        let faults = match checked {
+            Ok(refusals) if is_for_cluster => refusals,
+            Ok(_) => Vec::new(),
+            Err(error) => vec![error],
+        };
+        faults.iter().for_each(printer::report);
+        failed += usize::from(!faults.is_empty());
+    }
+    match failed {
+        0 => Ok(()),
+        _ => crate::bail!(
+            "{failed} of {} did not pass",
+            count_of(files.len() as u64, "script")
+        ),
+    }
+}
+
 fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Result<()> {
     let mut printer = Printer::new(arguments.query_format());
-    let sources = match (&arguments.text, arguments.files.as_slice()) {
-        (Some(text), _) => Some(vec![sources::from_argument(text)]),
-        (None, []) if std::io::stdin().is_terminal() => None,
-        (None, []) => Some(vec![sources::from_stdin()?]),
-        (None, files) => Some(sources::from_files(files)?),
+    let (sources, is_stdin_free) = match (&arguments.text, arguments.files.as_slice()) {
+        (Some(text), _) => (vec![sources::from_argument(text)], true),
+        (None, []) if arguments.interactive || std::io::stdin().is_terminal() => {
+            (Vec::new(), false)
+        }
+        (None, []) => (vec![sources::from_stdin()?], false),
+        (None, files) => (
+            sources::from_files(files)?,
+            files.iter().all(|file| file.as_os_str() != "-"),
+        ),
     };
     // Until here Ctrl-C ends the process by itself, even while it waits for a script.
     process::catch_interrupts()?;
 
-    let config_dir = folders::config();
-    let session = Session::new(Options {
-        root,
-        config_dir: config_dir.clone(),
-        cache_dir: folders::cache().filter(|_| !arguments.no_cache),
-        params: arguments.params.clone(),
-    })?;
+    let cache_dir = folders::cache().filter(|_| !arguments.no_cache);
     // The process is about to end, which frees the session's tables faster than dropping them.
-    let session = Box::leak(Box::new(session));
-
-    let outcome = match sources {
-        Some(sources) => session.run_script(&sources, &mut printer),
-        None => prompt::run(session, &mut printer, &config_dir),
+    let session = Box::leak(Box::new(open_session(arguments, root, cache_dir)?));
+    let outcome = if arguments.interactive || sources.is_empty() {
+        prompt::run(session, printer, &folders::config(), &sources)
+    } else {
+        session.supplied().piped = is_stdin_free.then(Default::default);
+        activity::showing(session.progress(), || {
+            session.run_script(&sources, &mut printer)
+        })
     };
     *stats = session.stats();
     session.close();

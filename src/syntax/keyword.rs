@@ -89,7 +89,7 @@ keywords! {
         Respect "RESPECT", Restore "RESTORE", Result "RESULT", Returning "RETURNING",
         Revoke "REVOKE", Rollback "ROLLBACK", Rollup "ROLLUP", Row "ROW", Rows "ROWS",
         Schema "SCHEMA", Semi "SEMI", Set "SET", Sets "SETS", Show "SHOW", Stream "STREAM",
-        Struct "STRUCT", Subquery "SUBQUERY", Symbols "SYMBOLS", Symmetric "SYMMETRIC",
+        Struct "STRUCT", Subquery "SUBQUERY", Summarize "SUMMARIZE", Symbols "SYMBOLS", Symmetric "SYMMETRIC",
         System "SYSTEM", Table "TABLE", Tagged "TAGGED", Truncate "TRUNCATE", Tuple "TUPLE",
         Unconditional "UNCONDITIONAL", Unknown "UNKNOWN", Update "UPDATE", Upsert "UPSERT",
         Use "USE", Values "VALUES", Variant "VARIANT", Wrapper "WRAPPER",

@@ -45,7 +45,7 @@ fn bad_usage_exits_with_2() {
     let sandbox = Sandbox::new();
     for (arguments, message) in [
         (&["--frmat", "csv"][..], "--format"),
-        (&["--format", "xml"], "possible values"),
+        (&["--format", "xml"], "which takes table, vertical"),
         (&["-c", "SELECT 1", "a.yql"], "cannot be used with"),
         (&["--param", "limit"], "NAME=JSON"),
         (&["--param", "a=1", "--param", "$a=2"], "given twice"),

@@ -28,7 +28,7 @@ use parking_lot::Mutex;
 use yql::columns::Batch;
 use yql::formats::view::Field;
 use yql::formats::{Encoder, display};
-use yql::script::{Options, Results, Session};
+use yql::script::{Heading, Options, Results, Session};
 use yql::syntax::{Colour, Kind, Source};
 use yql::types::Member;
 use yql::{Diagnostic, Result};
@@ -156,10 +156,10 @@ impl Case {
 struct Transcript(Arc<Mutex<Vec<String>>>);
 
 impl Results for Transcript {
-    fn begin(&mut self, label: Option<&str>, columns: &[Member]) -> Result<Box<dyn Encoder>> {
+    fn begin(&mut self, Heading { label, columns, .. }: &Heading) -> Result<Box<dyn Encoder>> {
         let heading = |column: &Member| format!("{}: {}", column.name, column.ty);
         let headings: Vec<_> = columns.iter().map(heading).collect();
-        let label = label.map(|label| format!("[{label}]"));
+        let label = label.as_ref().map(|label| format!("[{label}]"));
         Ok(Box::new(Rows {
             transcript: self.clone(),
             columns: columns.to_vec(),

@@ -85,6 +85,55 @@ impl Sandbox {
         Outcome::of(&mut self.command(arguments), stdin.as_ref())
     }
 
+    /// Runs lines of bash, which stop at the first failure.
+    pub fn shell(&self, lines: &str) -> Outcome {
+        Outcome::of(
+            self.program("bash").args(["-euo", "pipefail", "-c", lines]),
+            b"",
+        )
+    }
+
+    /// Checks what lines of bash print, apart from the line break at the end.
+    #[track_caller]
+    pub fn prints(&self, lines: &str, expected: &str) {
+        assert_eq!(
+            self.shell(lines).success().trim_end_matches('\n'),
+            expected,
+            "{lines}"
+        );
+    }
+
+    /// Checks the rows of a script, as CSV without the header.
+    #[track_caller]
+    pub fn gives(&self, script: &str, expected: &str) {
+        let output = self.query("csv", script);
+        assert_eq!(
+            output.split_once('\n').unwrap().1.trim_end_matches('\n'),
+            expected,
+            "{script}"
+        );
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, script: &str, message: &str) {
+        self.run(&["-c", script]).failure(1, message);
+    }
+
+    /// A count from `--stats`, such as `rows_read`.
+    #[track_caller]
+    pub fn stat(&self, name: &str, arguments: &[&str]) -> u64 {
+        let outcome = self.run(&[arguments, &["--stats"]].concat());
+        assert_eq!(outcome.status, Some(0), "{}", outcome.stderr);
+        let stats: serde_json::Value =
+            serde_json::from_str(outcome.stderr.lines().last().unwrap()).unwrap();
+        stats[name].as_u64().unwrap()
+    }
+
+    /// Writes a table with the numbers below `rows` in `n`, and `n % 7` as text in `k`.
+    pub fn numbers(&self, table: &str, rows: u64) {
+        self.query("csv", &format!("INSERT INTO `{table}` SELECT Unwrap(CAST(number AS Int64)) AS n, CAST(number % 7 AS String) AS k FROM system.numbers LIMIT {rows}"));
+    }
+
     /// The output of a script that must succeed.
     #[track_caller]
     pub fn query(&self, format: &str, script: &str) -> String {

@@ -138,3 +138,23 @@ fn every_export_can_be_extended_and_read() {
         sandbox.run(&["-c", script]).failure(1, message);
     }
 }
+
+#[test]
+fn the_first_format_version_still_opens() {
+    let (sandbox, fixtures) = (
+        Sandbox::new(),
+        crate::sandbox::repository().join("tests/fixtures"),
+    );
+    sandbox
+        .shell(&format!("cp -R '{}/format_1/.' root", fixtures.display()))
+        .success();
+    let expected = std::fs::read_to_string(fixtures.join("format_1.jsonl")).unwrap();
+    assert_eq!(
+        sandbox.query("yql-json", "SELECT * FROM every_type"),
+        expected
+    );
+    sandbox.gives(
+        "INSERT INTO every_type SELECT * FROM every_type; COMMIT; SELECT COUNT(*) FROM every_type",
+        "4",
+    );
+}

@@ -9,7 +9,7 @@ use crate::sandbox::{Outcome, Sandbox};
 const SCHEMA: &str = "Struct<id:Uint8, name:Utf8?, note:String?>";
 
 const TWO_ROWS: [(&str, &str); 5] = [
-    ("yson", "{name=tea; id=1};\n{id=2u}"),
+    ("yson", "{name=tea; id=1};\n{id=2}"),
     ("jsonl", "{\"name\":\"tea\",\"id\":1}\n{\"id\":2}"),
     ("json", "{\"name\":\"tea\",\"id\":1} {\"id\":2}"),
     ("csv", "name,id\ntea,1\n,2\n"),

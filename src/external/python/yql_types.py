@@ -68,7 +68,11 @@ class TDict(dict):  # type: ignore[type-arg]
 def part_text(part: Any) -> str:
     if isinstance(part, slice):
         flags = "{Flags:AutoMap}" if part.step else ""
-        return (part_text(part.start) + ":" if part.start else "") + part_text(part.stop) + flags
+        return (
+            (part_text(part.start) + ":" if part.start else "")
+            + part_text(part.stop)
+            + flags
+        )
     if isinstance(part, str):
         return json.dumps(part, ensure_ascii=False)
     if not isinstance(part, Type):
@@ -89,15 +93,24 @@ def signature_of(function: Any) -> str:
     if found.return_annotation is found.empty:
         text = (inspect.getdoc(function) or "").strip().split("\n\n")[0]
         if "->" not in text:
-            raise TypeError("it needs a Callable<...> type, annotations or a type in its docstring")
+            raise TypeError(
+                "it needs a Callable<...> type, annotations or a type in its docstring"
+            )
         return text if text.startswith("Callable") else f"Callable<{text}>"
 
     def resolved(annotation: Any) -> Any:
-        return eval(annotation, function.__globals__) if isinstance(annotation, str) else annotation
+        return (
+            eval(annotation, function.__globals__)
+            if isinstance(annotation, str)
+            else annotation
+        )
 
     parameters = found.parameters.values()
     for one in parameters:
-        if one.annotation is one.empty or one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
+        if one.annotation is one.empty or one.kind in (
+            one.VAR_POSITIONAL,
+            one.VAR_KEYWORD,
+        ):
             raise TypeError(f"the parameter `{one.name}` needs a type from yql.typing")
         if one.default is not one.empty and one.default is not None:
             raise TypeError(f"the default of `{one.name}` can only be None")
@@ -108,7 +121,9 @@ def signature_of(function: Any) -> str:
 
 def install() -> None:
     typing, yql = ModuleType("yql.typing"), ModuleType("yql")
-    vars(typing).update({name: Type(name) for name in f"{PRIMITIVES} {GENERICS} Callable".split()})
+    vars(typing).update(
+        {name: Type(name) for name in f"{PRIMITIVES} {GENERICS} Callable".split()}
+    )
     vars(typing).update(
         EmptyTuple=Type("Tuple<>"),
         EmptyStruct=Type("Struct<>"),

@@ -15,9 +15,27 @@ from typing import Any
 from yql_types import VOID, TDict, TList
 
 CODES = {
-    **dict(zip("Int8 Uint8 Int16 Uint16 Int32 Uint32 Int64 Uint64".split(), "bBhHiIqQ")),
-    **dict.fromkeys("Datetime Timestamp Interval Datetime64 Timestamp64 Interval64".split(), "q"),
-    **{"Date": "i", "Date32": "i", "Float": "f", "Double": "d"},
+    **dict(
+        zip(
+            ["Int8", "Uint8", "Int16", "Uint16", "Int32", "Uint32", "Int64", "Uint64"],
+            "bBhHiIqQ",
+        )
+    ),
+    **dict.fromkeys(
+        [
+            "Datetime",
+            "Timestamp",
+            "Interval",
+            "Datetime64",
+            "Timestamp64",
+            "Interval64",
+        ],
+        "q",
+    ),
+    "Date": "i",
+    "Date32": "i",
+    "Float": "f",
+    "Double": "d",
 }
 TEXTS = ("Utf8", "Json", "JsonDocument")
 SINGLETONS = {"Void": VOID, "Null": None, "EmptyList": TList(), "EmptyDict": TDict()}
@@ -40,13 +58,19 @@ def split(ty: Any) -> tuple[str, Any]:
 def parts(ty: Any) -> list[tuple[Any, Any]]:
     """The name or number and the type of each part of a struct or tuple."""
     name, inner = split(ty)
-    return [(m["name"], m["type"]) for m in inner] if name == "Struct" else list(enumerate(inner))
+    return (
+        [(m["name"], m["type"]) for m in inner]
+        if name == "Struct"
+        else list(enumerate(inner))
+    )
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def struct_class(names: tuple[str, ...]) -> Any:
     """A tuple whose items are also attributes, under any names."""
-    members: dict[str, Any] = {name: property(itemgetter(at)) for at, name in enumerate(names)}
+    members: dict[str, Any] = {
+        name: property(itemgetter(at)) for at, name in enumerate(names)
+    }
     members.update(__slots__=(), __match_args__=names, _fields=names)
     members.update(__reduce__=lambda self: (make_struct, (names, tuple(self))))
     return type("Struct", (tuple,), members)
@@ -62,8 +86,13 @@ class Codec:
     def __init__(self, function: Any, data: bytes) -> None:
         self.input = io.BytesIO(data)
         self.output: list[bytes] = []
-        self.load_yson, self.dump_yson = getattr(function, "_yql_convert_yson", (None, None))
-        self.decodes = getattr(function, "_yql_bytes_decode_mode", None) in ("strict", b"strict")
+        self.load_yson, self.dump_yson = getattr(
+            function, "_yql_convert_yson", (None, None)
+        )
+        self.decodes = getattr(function, "_yql_bytes_decode_mode", None) in (
+            "strict",
+            b"strict",
+        )
         lazy = getattr(function, "_yql_lazy_input", True)
         self.containers = {
             "List": TList if lazy else list,
@@ -88,10 +117,16 @@ class Codec:
             flags = self.input.read(rows)
             values = self.read(inner, flags.count(1))
             each = iter(values)
-            return values if len(values) == rows else [next(each) if f else None for f in flags]
+            return (
+                values
+                if len(values) == rows
+                else [next(each) if f else None for f in flags]
+            )
         if name in self.containers:
             lengths, make = self.numbers("I", rows), self.containers[name]
-            items = self.read({"Tuple": inner} if name == "Dict" else inner, sum(lengths))
+            items = self.read(
+                {"Tuple": inner} if name == "Dict" else inner, sum(lengths)
+            )
             ends = zip(accumulate(lengths), lengths)
             return [make(items[end - length : end]) for end, length in ends]  # type: ignore[operator]
         if name in ("Tuple", "Struct"):
@@ -102,10 +137,15 @@ class Codec:
             return list(map(struct_class(tuple(key for key, _ in parts(ty))), records))
         if name == "Variant":
             indexes, cases = self.numbers("I", rows), enumerate(parts(inner))
-            found = [(key, iter(self.read(part, indexes.count(at)))) for at, (key, part) in cases]
+            found = [
+                (key, iter(self.read(part, indexes.count(at))))
+                for at, (key, part) in cases
+            ]
             return [(found[at][0], next(found[at][1])) for at in indexes]
         if name == "Decimal":
-            return [to_decimal(self.input.read(16), inner["scale"]) for _ in range(rows)]
+            return [
+                to_decimal(self.input.read(16), inner["scale"]) for _ in range(rows)
+            ]
         if name.startswith("Tz"):
             return self.read({"Tuple": ["Int64", "Utf8"]}, rows)
         texts = list(map(self.input.read, self.numbers("I", rows)))
@@ -126,12 +166,19 @@ class Codec:
         elif name in CODES:
             put(numbers_of(name, values))
         elif name in self.containers:
-            lists = [entries(one, inner) if name == "Dict" else items_of(one) for one in values]
+            lists = [
+                entries(one, inner) if name == "Dict" else items_of(one)
+                for one in values
+            ]
             put(array("I", map(len, lists)).tobytes())
             items = list(chain.from_iterable(lists))
             self.write({"Tuple": inner} if name == "Dict" else inner, items)
         elif name == "Tuple":
-            check(values, f"a tuple of {len(inner)}", lambda value: len(value) == len(inner))
+            check(
+                values,
+                f"a tuple of {len(inner)}",
+                lambda value: len(value) == len(inner),
+            )
             for at, part in parts(ty):
                 self.write(part, [value[at] for value in values])
         elif name == "Struct":
@@ -151,19 +198,29 @@ class Codec:
 
     def write_texts(self, name: str, values: list[Any]) -> None:
         if set(map(type, values)) != {bytes}:
-            check(values, name, lambda value: isinstance(value, (str, bytes, bytearray)))
-            values = [value.encode() if isinstance(value, str) else value for value in values]
+            check(
+                values, name, lambda value: isinstance(value, (str, bytes, bytearray))
+            )
+            values = [
+                value.encode() if isinstance(value, str) else value for value in values
+            ]
         self.output += [array("I", map(len, values)).tobytes(), b"".join(values)]
 
     def write_variants(self, cases: list[tuple[Any, Any]], values: list[Any]) -> None:
         places: dict[Any, int] = {}
         for at, (key, _) in enumerate(cases):
             places.update({key: at, str(key).encode(): at})
-        check(values, "a case and its value", lambda value: value[0] in places and len(value) == 2)
+        check(
+            values,
+            "a case and its value",
+            lambda value: value[0] in places and len(value) == 2,
+        )
         indexes = [places[value[0]] for value in values]
         self.write("Uint32", indexes)
         for at, (_, part) in enumerate(cases):
-            self.write(part, [value[1] for value, index in zip(values, indexes) if index == at])
+            self.write(
+                part, [value[1] for value, index in zip(values, indexes) if index == at]
+            )
 
 
 class Misfit(Exception):
@@ -191,7 +248,11 @@ def numbers_of(name: str, values: list[Any]) -> bytes:
 def items_of(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return value
-    check([value], "a list", lambda value: not isinstance(value, (str, bytes)) and iter(value))
+    check(
+        [value],
+        "a list",
+        lambda value: not isinstance(value, (str, bytes)) and iter(value),
+    )
     return list(value)
 
 
@@ -219,8 +280,12 @@ def to_decimal(data: bytes, scale: int) -> decimal.Decimal:
 
 def from_decimal(value: Any, scale: int) -> bytes:
     check([value], "a Decimal", lambda value: isinstance(value, (decimal.Decimal, int)))
-    special = [number for number, text in SPECIAL_DECIMALS.items() if text == str(value)]
-    number = special[0] if special else round(decimal.Decimal(value).scaleb(scale, EXACT))
+    special = [
+        number for number, text in SPECIAL_DECIMALS.items() if text == str(value)
+    ]
+    number = (
+        special[0] if special else round(decimal.Decimal(value).scaleb(scale, EXACT))
+    )
     check([value], "a smaller Decimal", lambda _: special or abs(number) < INFINITY)
     return number.to_bytes(16, sys.byteorder, signed=True)
 
@@ -228,7 +293,7 @@ def from_decimal(value: Any, scale: int) -> bytes:
 def dump_resource(value: Any) -> bytes:
     try:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    except Exception:
+    except Exception:  # noqa: BLE001 - what cannot be pickled stays here.
         kept[id(value)] = value
         return b"#%d" % id(value)
 

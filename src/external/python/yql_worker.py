@@ -15,14 +15,14 @@ import yql_types
 from yql_wire import Codec, Misfit
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def module_of(source: str) -> ModuleType:
     """Runs a script once. It gets a module of its own, in which pickle finds its classes."""
     module = ModuleType(f"yql_script_{len(sys.modules)}")
     sys.modules[module.__name__] = module
     file = f"script {module_of.cache_info().currsize + 1}"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+    exec(compile(source, file, "exec", dont_inherit=True), vars(module))  # noqa: S102 - that is the job.
     return module
 
 
@@ -35,7 +35,9 @@ def answer(request: dict[str, Any], data: bytes) -> bytes:
     codec, rows = Codec(function, data), request["rows"]
     arguments = [codec.read(ty, rows) for ty in request["arguments"]]
     # Unlike `map`, this does not take a StopIteration from the function for the end.
-    results = [function(*row) for row in (zip(*arguments) if arguments else [()] * rows)]
+    results = [
+        function(*row) for row in (zip(*arguments) if arguments else [()] * rows)
+    ]
     codec.write(request["result"], results)
     return b"".join(codec.output)
 
@@ -66,7 +68,7 @@ def serve() -> None:
             data = receive(requests)
             try:
                 reply = [b"", answer(json.loads(request), data)]
-            except BaseException as error:
+            except BaseException as error:  # noqa: BLE001 - even SystemExit.
                 reply = [report(error).encode(errors="replace"), b""]
             sys.stderr.flush()
             for part in reply:

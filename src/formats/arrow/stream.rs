@@ -6,8 +6,9 @@ use std::sync::Arc;
 use polars_arrow::datatypes::{ArrowDataType as Arrow, ArrowSchema, Metadata};
 use polars_arrow::io::ipc::write::{StreamWriter, WriteOptions};
 use polars_arrow::record_batch::RecordBatchT;
+use polars_compute::cast;
 
-use crate::columns::Batch;
+use crate::columns::{Batch, downcast};
 use crate::formats::Encoder;
 use crate::formats::columnar::{self, HINT_KEY};
 use crate::formats::output::Sink;
@@ -133,7 +134,16 @@ impl Encoder for Stream {
                 return Err(error.hint("use the format `<strings=binary>arrow`"));
             }
             let array = columnar::export(member, &batch.columns[at], form);
-            let array = polars_compute::cast::cast_default(&*array, &narrowed(array.dtype()));
+            let array = match array.dtype() {
+                Arrow::LargeUtf8 => {
+                    cast::utf8_large_to_utf8(downcast(&*array)).map(|own| own.boxed())
+                }
+                Arrow::LargeBinary => {
+                    cast::binary_large_to_binary(downcast(&*array), Arrow::Binary)
+                        .map(|own| own.boxed())
+                }
+                _ => Ok(array),
+            };
             arrays.push(array.map_err(|_| {
                 Diagnostic::invalid(format!(
                     "a batch of `{}` has over 2 GB of strings",

@@ -41,7 +41,7 @@ struct Run(Arc<Scan>, Range<usize>);
 pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
     let (file, stamp) = location.open()?;
     let named = |error: Diagnostic| error.context(location.path().display());
-    let bytes = whole(file, stamp).map_err(named)?;
+    let bytes = whole(file, stamp, location).map_err(named)?;
     let records = Records::read(&bytes).map_err(named)?;
     let described = records.describe(&bytes, &options.declared);
     interrupt::check()?;
@@ -82,8 +82,8 @@ pub fn read_stream(bytes: &[u8]) -> Result<(Vec<Member>, Batch)> {
     ))
 }
 
-fn whole(file: std::fs::File, stamp: Stamp) -> Result<Buffer<u8>> {
-    Contents::new(file, stamp.size)?.read(0..stamp.size)
+fn whole(file: std::fs::File, stamp: Stamp, location: &Location) -> Result<Buffer<u8>> {
+    Contents::new(file, stamp.size, location.path())?.read(0..stamp.size)
 }
 
 impl Records {
@@ -176,7 +176,12 @@ impl Piece for Run {
         } = &*self.0;
         let (field, path) = (wanted[column], table.location.path().display());
         let read = || {
-            whole(table.location.reopen(table.stamp)?, table.stamp).map_err(|e| e.context(&path))
+            whole(
+                table.location.reopen(table.stamp)?,
+                table.stamp,
+                &table.location,
+            )
+            .map_err(|e| e.context(&path))
         };
         let bytes = bytes.get_or_init(read).as_ref().map_err(Clone::clone)?;
         let Member { name, ty } = &table.columns()[field];

@@ -35,10 +35,10 @@ pub fn parse_structure(text: &str) -> Result<Vec<WireColumn>> {
     let mut names = hashbrown::HashSet::new();
     match columns
         .iter()
-        .find(|column| column.name.is_empty() || !names.insert(&column.name))
+        .any(|column| column.name.is_empty() || !names.insert(column.name.clone()))
     {
-        Some(_) => bail!("each column in `{text}` needs a name of its own, and then a type"),
-        None => Ok(columns),
+        true => bail!("each column in `{text}` needs a name of its own, and then a type"),
+        false => Ok(columns),
     }
 }
 

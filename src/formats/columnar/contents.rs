@@ -5,7 +5,6 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use memmap2::Mmap;
 use polars_buffer::Buffer;
 
 use super::damaged;
@@ -20,14 +19,12 @@ pub enum Contents {
 }
 
 impl Contents {
-    pub fn new(file: File, size: u64) -> Result<Self> {
+    pub fn new(file: File, size: u64, path: &std::path::Path) -> Result<Self> {
         // The pages of a mapping count as ours for as long as it lasts.
         if size < MAPPED_FROM || size > crate::config::memory::working_bytes() as u64 {
             return Ok(Self::Open(file, size));
         }
-        // SAFETY: the mapping is only read, and every access is bounds-checked against its own
-        // length. Like any mapping, it relies on nobody cutting the file short while it is read.
-        let map = unsafe { Mmap::map(&file) }.map_err(unreadable)?;
+        let map = crate::formats::mapping::map(&file, size as usize, path).map_err(unreadable)?;
         Ok(Self::Mapped(Buffer::from_owner(map)))
     }
 

@@ -191,7 +191,8 @@ impl Optionals {
     }
 }
 
-/// Reads a value of a data type. Bytes that are not text come in base64, alone in an array.
+/// Reads a value of a data type. Bytes that are not text come in base64, alone in an array
+/// or under the key `$base64`.
 fn scalar(json: &[u8], ty: &Type) -> Option<Value> {
     let mut scratch = Vec::new();
     match (ty, Form::of(json)) {
@@ -202,6 +203,15 @@ fn scalar(json: &[u8], ty: &Type) -> Option<Value> {
             let encoded = (Form::of(encoded) == Form::String).then(|| text_of(encoded))?;
             let bytes = base64::prelude::BASE64_STANDARD.decode(encoded).ok()?;
             (*ty != Type::Uuid || bytes.len() == 16).then_some(Value::Bytes(bytes))
+        }
+        (Type::String, Form::Object) => {
+            let [(key, encoded)] = pairs(json).try_into().ok()?;
+            let is_bytes = text_of(key) == "$base64" && Form::of(encoded) == Form::String;
+            let encoded = is_bytes.then(|| text_of(encoded))?;
+            base64::prelude::BASE64_STANDARD
+                .decode(encoded)
+                .ok()
+                .map(Value::Bytes)
         }
         (_, Form::Bool | Form::Number | Form::String) => {
             declared::parser(ty)?(unescape(json, &mut scratch))

@@ -16,7 +16,9 @@ pub use json::{
     write_string as write_json_string, write_value as write_json,
 };
 pub use stream::{RowSink, Sink};
-pub use table::{count_of, preview};
+pub use table::{
+    STANDARD_WIDTH, Screen, Shown, count_of, glimpse, is_numeric, preview, terminal_width,
+};
 
 use super::Encoder;
 use super::delimited::Separator;

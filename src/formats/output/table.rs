@@ -1,4 +1,4 @@
-//! Draws rows as a table: all of them in blocks, or the first ones fitted to a terminal.
+//! Draws rows as a table: all of them in blocks, or the first and last fitted to a terminal.
 
 use std::io::Write;
 
@@ -31,14 +31,18 @@ const BLOCK_CHARACTERS: usize = 8 << 20;
 /// Types longer than this wrap, rather than widen their column.
 const TYPE_WIDTH: usize = 40;
 
-const PREVIEW_ROWS: usize = 100;
+/// A longer result is shown by its first and last rows.
+const PREVIEW_ROWS: usize = 40;
+const END_ROWS: usize = PREVIEW_ROWS / 2;
+const GAP: &str = "⋮";
 /// The lines that a row may wrap to in a full preview. Fewer rows get more each.
 const PREVIEW_ROW_LINES: usize = 3;
+const PREVIEW_LINES: usize = 100;
 /// More than a preview can show of one value.
 const PREVIEW_CELL_BYTES: usize = 1 << 15;
 /// Columns are left out rather than squeezed below this.
-const NARROWEST: usize = 12;
-const DEFAULT_TERMINAL_WIDTH: u16 = 80;
+const NARROWEST: usize = 10;
+pub const STANDARD_WIDTH: u16 = 80;
 
 /// Writes every row and value in full. Each block is a table with its own header.
 pub fn blocks(out: Box<dyn Write + Send>, columns: &[Member]) -> Box<dyn Encoder> {
@@ -49,14 +53,50 @@ pub fn blocks(out: Box<dyn Write + Send>, columns: &[Member]) -> Box<dyn Encoder
     })
 }
 
-/// Shows as much as suits the terminal, and counts the rest.
-pub fn preview(out: Box<dyn Write + Send>, columns: &[Member], colour: Colour) -> Box<dyn Encoder> {
+/// How a table is fitted to a screen.
+#[derive(Clone, Copy)]
+pub struct Screen {
+    pub width: u16,
+    pub colour: Colour,
+}
+
+pub fn terminal_width() -> u16 {
+    let width = Table::new().width().filter(|width| *width > 0);
+    width.unwrap_or(STANDARD_WIDTH)
+}
+
+/// Shows both ends of a result, and counts the rest.
+pub fn preview(
+    out: Box<dyn Write + Send>,
+    columns: &[Member],
+    screen: Screen,
+    rows: Shown,
+) -> Box<dyn Encoder> {
     Box::new(Preview {
         grid: Grid::new(columns),
+        last: Vec::new(),
         sink: Sink::new(out),
         total: 0,
-        colour,
+        screen,
+        first_rows: match rows {
+            Shown::Ends => END_ROWS,
+            Shown::All => usize::MAX,
+        },
     })
+}
+
+/// The rows that a preview shows.
+#[derive(Clone, Copy)]
+pub enum Shown {
+    Ends,
+    All,
+}
+
+/// Draws a few rows, each on one line.
+pub fn glimpse(rows: &Batch, columns: &[Member], screen: Screen) -> String {
+    let mut grid = Grid::new(columns);
+    grid.push_shortened(rows);
+    grid.into_fitted(screen, 1).0.to_string()
 }
 
 struct Blocks {
@@ -106,31 +146,47 @@ impl Encoder for Blocks {
 
 struct Preview {
     grid: Grid,
+    first_rows: usize,
+    /// The latest rows after the first.
+    last: Vec<Batch>,
     sink: Sink,
     total: u64,
-    colour: Colour,
+    screen: Screen,
 }
 
 impl Encoder for Preview {
     fn write(&mut self, batch: &Batch) -> Result<()> {
         self.total += batch.rows as u64;
-        let shown = batch.slice(0, batch.rows.min(PREVIEW_ROWS - self.grid.rows.len()));
-        let fields = Field::of_batch(&shown, &self.grid.columns);
-        for row in 0..shown.rows {
-            let cell = |field: &Field| shortened(&display::line(&field.view, row));
-            self.grid.push(fields.iter().map(cell).collect());
+        let first = batch.rows.min(self.first_rows - self.grid.rows.len());
+        self.grid.push_shortened(&batch.slice(0, first));
+        let last = (batch.rows - first).min(END_ROWS);
+        if last > 0 {
+            self.last.push(batch.slice(batch.rows - last, last));
+            let all = Batch::concat(&self.last);
+            let kept = all.rows.min(END_ROWS);
+            self.last = vec![all.slice(all.rows - kept, kept)];
         }
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        let width = Table::new().width().filter(|width| *width > 0);
-        let text = (self.grid).into_preview(
-            self.total,
-            width.unwrap_or(DEFAULT_TERMINAL_WIDTH),
-            self.colour,
-        );
-        self.sink.put(text.as_bytes())?;
+        let shown = self.grid.rows.len() + self.last.iter().map(|last| last.rows).sum::<usize>();
+        let mut footer = count_of(self.total, "row");
+        if self.total > shown as u64 {
+            footer += &format!(", {shown} shown");
+            self.grid.push(vec![GAP.into(); self.grid.columns.len()]);
+        }
+        self.last
+            .iter()
+            .for_each(|last| self.grid.push_shortened(last));
+        let lines = PREVIEW_ROW_LINES.max(PREVIEW_LINES / shown.max(1));
+        let (table, hidden) = self.grid.into_fitted(self.screen, lines);
+        if !hidden.is_empty() {
+            let names: Vec<_> = hidden.iter().map(|c| escape_controls(&c.name)).collect();
+            let count = count_of(hidden.len() as u64, "more column");
+            footer += &format!("; no room for {count}: {}", names.join(", "));
+        }
+        self.sink.put(format!("{table}\n{footer}\n").as_bytes())?;
         self.sink.finish()
     }
 }
@@ -162,6 +218,14 @@ impl Grid {
             *width = cell.width().max(*width);
         }
         self.rows.push(cells);
+    }
+
+    fn push_shortened(&mut self, batch: &Batch) {
+        let fields = Field::of_batch(batch, &self.columns);
+        for row in 0..batch.rows {
+            let cell = |field: &Field| shortened(&display::line(&field.view, row));
+            self.push(fields.iter().map(cell).collect());
+        }
     }
 
     fn is_too_full_for(&self, cells: &[String]) -> bool {
@@ -211,30 +275,20 @@ impl Grid {
         table
     }
 
-    fn into_preview(mut self, total: u64, terminal_width: u16, colour: Colour) -> String {
-        let widths = self.fitted_widths(terminal_width.into());
+    /// The table, and the columns that there is no room for.
+    fn into_fitted(mut self, screen: Screen, row_lines: usize) -> (Table, Vec<Member>) {
+        let widths = self.fitted_widths(screen.width.into());
         let hidden = self.columns.split_off(widths.len());
         (self.rows.iter_mut()).for_each(|cells| cells.truncate(widths.len()));
 
-        let shown = self.rows.len();
-        let mut table = self.into_table(colour);
+        let mut table = self.into_table(screen.colour);
         table
             .set_truncation_indicator("…")
             .set_constraints((widths.into_iter()).map(|w| ColumnConstraint::Absolute(padded(w))));
         for row in table.row_iter_mut() {
-            row.max_height(PREVIEW_ROW_LINES.max(PREVIEW_ROWS / shown));
+            row.max_height(row_lines);
         }
-
-        let mut text = format!("{table}\n{}", count_of(total, "row"));
-        if total > shown as u64 {
-            text += &format!(", the first {shown} shown");
-        }
-        if !hidden.is_empty() {
-            let names: Vec<_> = hidden.iter().map(|c| escape_controls(&c.name)).collect();
-            let count = count_of(hidden.len() as u64, "more column");
-            text += &format!("; no room for {count}: {}", names.join(", "));
-        }
-        text + "\n"
+        (table, hidden)
     }
 
     /// The widths of the first columns that fit, with the widest ones narrowed first.

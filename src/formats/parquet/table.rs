@@ -52,7 +52,7 @@ struct Rows {
 pub fn open(location: &Location, options: &ReadOptions) -> Result<Arc<dyn Table>> {
     let (file, stamp) = location.open()?;
     let named = |error: Diagnostic| error.context(location.path().display());
-    let contents = Contents::new(file, stamp.size).map_err(named)?;
+    let contents = Contents::new(file, stamp.size, location.path()).map_err(named)?;
     let footer = Footer::read(&contents, None).map_err(named)?;
     let is_narrow = |field, ty: &Type| {
         (0..footer.metadata.row_groups.len()).all(|group| {
@@ -152,7 +152,7 @@ impl Scan {
                 Origin::File(stamp, ..) => (location.reopen(stamp)?, stamp),
                 Origin::Sealed(..) => location.open()?,
             };
-            Contents::new(file, stamp.size)
+            Contents::new(file, stamp.size, location.path())
                 .map_err(|error| error.context(location.path().display()))
         };
         self.contents

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use memmap2::{Mmap, MmapOptions};
+use memmap2::Mmap;
 use polars_buffer::Buffer;
 
 use super::Fault;
@@ -174,9 +174,7 @@ impl Source {
         let Content::File { stamp, .. } = self.content else {
             return Err(Diagnostic::bug("converted text was taken for a plain file"));
         };
-        // SAFETY: the mapping is only read, and the file was just found to have its length. Like
-        // any mapping, it relies on nobody cutting the file short while it is read.
-        let map = unsafe { MmapOptions::new().len(self.size()).map(&self.file(stamp)?) };
+        let map = crate::formats::mapping::map(&self.file(stamp)?, self.size(), self.path());
         map.map_err(|error| self.io_error(error))
     }
 

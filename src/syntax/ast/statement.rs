@@ -29,6 +29,7 @@ pub enum StatementKind {
     Use(Cluster),
     Pragma(Pragma),
     Explain(Box<Statement>),
+    Summarize(Box<Query>),
     Insert(Box<Insert>),
     CreateTable(Box<CreateTable>),
     DropTable {
@@ -65,6 +66,8 @@ pub enum Output {
     /// To the user, under the label of `INTO RESULT` if there is one.
     Result(Option<Label>),
     Discard,
+    /// ClickHouse's way to discard.
+    FormatNull,
 }
 
 /// `PRAGMA [prefix.]name [= value | (values)]`.

@@ -53,12 +53,11 @@ pub(super) fn query_from<'a>(
 }
 
 /// `[DISCARD] query [INTO RESULT label]`. YQL puts the label before LIMIT; after it will do too.
-/// `query FORMAT Null` is ClickHouse's way to discard.
 pub(super) fn query_statement(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
     let (mut rest, mut query) = query(input.past(K::Discard))?;
     let mut output = Output::Discard;
     if !input.is(K::Discard) && rest.is(K::Format) {
-        rest = rest.advance().expect(K::Null)?;
+        (rest, output) = (rest.advance().expect(K::Null)?, Output::FormatNull);
     } else if !input.is(K::Discard) {
         let (after, label) = clause(K::Into, preceded(K::Result, label)).parse(rest)?;
         rest = after;
@@ -74,6 +73,28 @@ pub(super) fn query_statement(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
             output,
         },
     ))
+}
+
+/// What follows SUMMARIZE: a query, or what could follow FROM.
+pub(super) fn summarized(input: Tokens<'_>) -> Parsed<'_, Query> {
+    if starts_query(input) {
+        return query(input);
+    }
+    let (rest, from) = super::from::from_clause(input)?;
+    let select = crate::syntax::ast::Select {
+        distinct: false,
+        items: vec![crate::syntax::ast::SelectItem::Star {
+            table: None,
+            span: rest.since(input),
+        }],
+        without: None,
+        from: Some(from),
+        filter: None,
+        group_by: Vec::new(),
+        having: None,
+        windows: Vec::new(),
+    };
+    Ok((rest, bare(QueryBody::Select(select.into()), input, rest)))
 }
 
 /// Whether a query without parentheses starts here.

@@ -13,7 +13,7 @@ use super::input::{Parsed, Tokens};
 use super::names::{decode, identifier_expr, is_name, name, parameters, variable, variable_expr};
 use super::operand::{binding, constant, past_semicolons};
 use super::process::materialize;
-use super::query::query_statement;
+use super::query::{query_statement, summarized};
 use super::table::cluster;
 use super::types::type_expr;
 use super::write::{create_table, drop_table, insert};
@@ -39,6 +39,7 @@ const OPENERS: &[K] = &[
     K::Use,
     K::Pragma,
     K::Explain,
+    K::Summarize,
     K::Define,
     K::Evaluate,
     K::Import,
@@ -102,6 +103,9 @@ fn statement_kind(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
         TokenKind::Keyword(K::Use) => cluster.map(StatementKind::Use).parse(next),
         TokenKind::Keyword(K::Pragma) => pragma(next),
         TokenKind::Keyword(K::Explain) => explain(next),
+        TokenKind::Keyword(K::Summarize) => summarized
+            .map(|query| StatementKind::Summarize(query.into()))
+            .parse(next),
         TokenKind::Keyword(K::Define) => define(next),
         TokenKind::Keyword(K::Do) => action.map(StatementKind::Do).parse(input),
         TokenKind::Keyword(K::Evaluate | K::Parallel | K::For | K::If) => {

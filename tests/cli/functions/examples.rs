@@ -11,7 +11,7 @@ use yql::formats::{Encoder, display};
 use yql::functions::{Example, Function, registry};
 use yql::script::{Options, Results, Session};
 use yql::syntax::{Kind, Source};
-use yql::types::{Member, Type};
+use yql::types::Type;
 use yql::{Diagnostic, Result};
 
 use super::template::{Input, Template};
@@ -173,8 +173,11 @@ impl Runner {
 struct Cells(Arc<Mutex<Vec<String>>>);
 
 impl Results for Cells {
-    fn begin(&mut self, _: Option<&str>, columns: &[Member]) -> Result<Box<dyn Encoder>> {
-        Ok(Box::new(FirstColumn(self.clone(), columns[0].ty.clone())))
+    fn begin(&mut self, heading: &yql::script::Heading) -> Result<Box<dyn Encoder>> {
+        Ok(Box::new(FirstColumn(
+            self.clone(),
+            heading.columns[0].ty.clone(),
+        )))
     }
 
     fn warn(&mut self, _: Diagnostic) {}

@@ -1,0 +1,111 @@
+//! Input past a limit is refused, input below it works, and large work keeps to the memory limit.
+
+use crate::sandbox::Sandbox;
+
+fn listed(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(separator)
+}
+
+#[test]
+fn what_is_past_a_limit_is_refused() {
+    let doubling = |first: &str, step: &str| {
+        let steps = listed(60, "", |n| {
+            format!("$n{} = {};", n + 1, step.replace('#', &format!("$n{n}")))
+        });
+        format!("$n0 = {first}; {steps}")
+    };
+    for script in [
+        format!("SELECT {}1{}", "(".repeat(100_000), ")".repeat(100_000)),
+        doubling("'ab'", "# || #") + "SELECT LENGTH($n60)",
+        doubling("1", "(#, #)") + "SELECT $n60",
+        doubling("($x) -> ($x + 1)", "($x) -> (#(#($x)))") + "SELECT $n60(1)",
+        doubling("SELECT 1 AS n", "SELECT * FROM # UNION ALL SELECT * FROM #")
+            + "SELECT * FROM $n60",
+        "$f = ($f) -> ($f($f)); SELECT $f($f)".into(),
+        "SELECT ListLength(ListFromRange(0, 100000000000))".into(),
+    ] {
+        let outcome = Sandbox::new().pipe(&[], &script);
+        outcome.failure(1, "error");
+        assert!(!outcome.stderr.contains("internal"), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn large_scripts_below_the_limits_work() {
+    let sandbox = Sandbox::new();
+    sandbox.numbers("t", 10);
+    let last_line = |script: String| {
+        let output = sandbox.pipe(&["--format", "csv"], script).success();
+        output.lines().last().unwrap().to_owned()
+    };
+    let items = listed(100_000, ",", |n| (2 * n).to_string());
+    assert_eq!(
+        last_line(format!("SELECT COUNT(*) FROM t WHERE n IN ({items})")),
+        "5"
+    );
+    let columns = listed(5_000, ",", |n| format!("n + {n} AS c{n}"));
+    assert_eq!(
+        last_line(format!(
+            "INSERT INTO w SELECT {columns} FROM t; COMMIT; SELECT MAX(c4999) FROM w"
+        )),
+        "5008"
+    );
+    assert_eq!(
+        last_line(listed(10_000, ";", |n| format!("SELECT {n}"))),
+        "9999"
+    );
+}
+
+#[test]
+fn work_that_spills_gives_the_same_rows() {
+    let sandbox = Sandbox::new();
+    sandbox.numbers("t", 200_000);
+    let rows =
+        "$t = SELECT n, k, IF(n % 11 != 0, n / 2) AS half, CAST(n / 3 AS String) AS third FROM t;";
+    let joins = ["INNER", "LEFT", "FULL", "LEFT SEMI", "LEFT ONLY"].map(|kind| {
+        format!("SELECT COUNT(*), SUM(a.n) FROM $t AS a {kind} JOIN $t AS b ON a.n = b.half AND a.k = b.k")
+    });
+    let others = [
+        "SELECT COUNT(*), SUM(c * s), MAX(l) FROM (SELECT COUNT(*) AS c, SUM(n) AS s, ListSum(AGG_LIST(n)) AS l FROM $t GROUP BY third, half)",
+        "SELECT SUM(s) FROM (SELECT SUM(n) OVER (PARTITION BY third ORDER BY n) AS s FROM $t)",
+        "SELECT n FROM $t ORDER BY third DESC, n LIMIT 2 OFFSET 150000",
+    ];
+    for query in joins.iter().map(String::as_str).chain(others) {
+        let script = format!("{rows} {query}");
+        let run = |limit| {
+            sandbox
+                .run(&["--no-cache", "--memory-limit", limit, "-c", &script])
+                .success()
+        };
+        assert_eq!(run("16M"), run("8G"), "{query}");
+    }
+}
+
+#[test]
+fn what_cannot_be_split_says_so() {
+    let script = "SELECT MAX(r) FROM (SELECT LAG(number) OVER () AS r FROM (SELECT * FROM system.numbers LIMIT 2000000))";
+    let outcome = Sandbox::new().run(&["--memory-limit", "16M", "-c", script]);
+    outcome.failure(1, "cannot be held within the memory limit of 16 MB");
+}
+
+#[test]
+fn joins_are_ordered_by_their_keys() {
+    let sandbox = Sandbox::new();
+    sandbox.numbers("t", 100_000);
+    // In the written order it would cross the first two.
+    sandbox.gives(
+        "SELECT COUNT(*) FROM t AS a, t AS b, t AS c WHERE a.n = c.n AND b.n = c.n AND b.k = '0'",
+        "14286",
+    );
+}
+
+#[test]
+fn a_file_that_shrinks_while_it_is_read_is_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox.put("t.csv", format!("n\n{}", "1234567\n".repeat(12_000_000)));
+    // The pipe holds the query back until the file has been cut.
+    let outcome = sandbox.shell(
+        "yql --no-cache --format csv -c 'SELECT * FROM t' | { head -n 1; truncate -s 10 root/t.csv; cat > /dev/null; }",
+    );
+    outcome.failure(1, "t.csv");
+}
