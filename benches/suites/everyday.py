@@ -42,15 +42,11 @@ def self_join(rows: pl.LazyFrame) -> pl.LazyFrame:
     return joined.group_by("country").agg(pl.len(), pl.col("status").sum())
 
 
-def middle_of_sort(rows: pl.LazyFrame) -> pl.LazyFrame:
-    ordered = rows.select("request_id", "duration_ms").sort("duration_ms", "request_id")
-    return ordered.slice(5_000_000, 10)
-
-
 SUITE = Suite(
     "everyday",
     "Over 10M rows of Parquet: list lambdas on split URLs, a running sum in 1,000"
-    " partitions, a join of the table to itself, and a full sort.",
+    " partitions, a join of the table to itself, and a full sort, which Polars is spared:"
+    " it takes that for a top-k of five million.",
     log.make_data,
     [
         log.case(
@@ -70,7 +66,7 @@ SUITE = Suite(
         ),
         log.case("running_sum", RUNNING_SUM, running_sum),
         log.case("self_join", SELF_JOIN, self_join),
-        log.case("sort", MIDDLE_OF_SORT, middle_of_sort),
+        log.case("sort", MIDDLE_OF_SORT, None),
     ],
     data_name=log.NAME,
 )

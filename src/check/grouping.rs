@@ -264,9 +264,13 @@ impl Checker {
         let same_type = groups
             .keys
             .iter()
-            .filter(|key| key.input.ty() == key.output.ty() && !key.written.value.is_closed());
+            .filter(|key| key.input.ty() == key.output.ty());
         let pairs = same_type.flat_map(|key| {
-            [key.written.value.clone(), key.input.expr()].map(|from| (from, key.output.expr()))
+            let written = Some(key.written.value.clone()).filter(|value| !value.is_closed());
+            written
+                .into_iter()
+                .chain([key.input.expr()])
+                .map(|from| (from, key.output.expr()))
         });
         let grounding = Grounding {
             keys: Substitution::new(pairs),

@@ -2,11 +2,8 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::fast::RandomState;
-use hashbrown::hash_table::Entry;
-use hashbrown::{HashMap, HashTable};
-
-use super::{Bitmap, Bytes, Column, Direction, Layout, NO_ROW, sort_keys};
+use super::ids::{Ids, KeyValues, Keys};
+use super::{Bitmap, Column, Direction, Layout, NO_ROW, sort_keys};
 
 /// Gives each distinct key an id, counting from zero in order of first appearance.
 ///
@@ -15,13 +12,10 @@ use super::{Bitmap, Bytes, Column, Direction, Layout, NO_ROW, sort_keys};
 #[derive(Default)]
 pub struct KeySet {
     columns: Vec<Ids>,
-    pairs: Vec<Ids>,
+    pairs: Vec<PairIds>,
     /// For one column of small words: a bit for each that is in the set.
     bits: std::sync::OnceLock<Option<Vec<u64>>>,
 }
-
-/// The bits for words up to this take 16 MB.
-const MOST_BITS: u64 = 1 << 27;
 
 /// A hash of each row, the same for rows that a [`KeySet`] takes for equal.
 pub fn key_hashes(keys: &[Column], seed: u64) -> Vec<u64> {
@@ -56,7 +50,11 @@ pub fn first_rows(ids: &[u32], known: usize) -> Vec<u32> {
 
 impl KeySet {
     pub fn len(&self) -> usize {
-        let last = self.pairs.last().or(self.columns.last());
+        let last = self
+            .pairs
+            .last()
+            .map(|pair| &pair.ids)
+            .or(self.columns.last());
         last.map_or(0, |ids| ids.count as usize)
     }
 
@@ -68,11 +66,14 @@ impl KeySet {
     pub fn insert(&mut self, keys: &[Column]) -> Vec<u32> {
         self.bits.take();
         self.columns.resize_with(keys.len(), Ids::default);
-        self.pairs.resize_with(keys.len() - 1, Ids::default);
+        self.pairs.resize_with(keys.len() - 1, PairIds::default);
         let mut ids = self.columns[0].insert(&Keys::of(&keys[0]));
+        let mut count = self.columns[0].count;
         let rest = self.columns[1..].iter_mut().zip(&mut self.pairs);
         for ((column, pair), key) in rest.zip(&keys[1..]) {
-            ids = pair.insert(&Keys::paired(&ids, &column.insert(&Keys::of(key))));
+            let own = column.insert(&Keys::of(key));
+            ids = pair.insert([&ids, &own], [count, column.count]);
+            count = pair.ids.count;
         }
         ids
     }
@@ -113,21 +114,12 @@ impl KeySet {
         };
         let mut ids = first.find(&Keys::of(&keys[0]));
         for ((column, pair), key) in self.columns[1..].iter().zip(&self.pairs).zip(&keys[1..]) {
-            ids = pair.find(&Keys::paired(&ids, &column.find(&Keys::of(key))));
+            ids = pair
+                .ids
+                .find(&pair.packing.words([&ids, &column.find(&Keys::of(key))]));
         }
         ids
     }
-}
-
-/// One column's keys in a form that compares bit for bit.
-struct Keys {
-    values: KeyValues,
-    validity: Option<Bitmap>,
-}
-
-enum KeyValues {
-    Words(Vec<u64>),
-    Texts(Bytes),
 }
 
 impl Keys {
@@ -162,193 +154,100 @@ impl Keys {
         let validity = column.validity().cloned();
         Self { values, validity }
     }
-
-    /// The low bytes of both ids come first, so that pairs of small ids make small words.
-    fn paired(left: &[u32], right: &[u32]) -> Self {
-        let word = |(&a, &b): (&u32, &u32)| {
-            let (a, b) = (u64::from(a), u64::from(b));
-            (b & 0xff) | (a & 0xff) << 8 | (a >> 8) << 16 | (b >> 8) << 40
-        };
-        let values = KeyValues::Words(left.iter().zip(right).map(word).collect());
-        let validity = None;
-        Self { values, validity }
-    }
-
-    fn len(&self) -> usize {
-        match &self.values {
-            KeyValues::Words(words) => words.len(),
-            KeyValues::Texts(texts) => texts.len(),
-        }
-    }
 }
 
-/// The ids of one column's values.
+/// The ids of pairs of ids.
 #[derive(Default)]
-struct Ids {
-    count: u32,
-    null: Option<u32>,
-    /// Indexed by word, for the words below its length; [`NO_ROW`] where there is no id yet.
-    dense: Vec<u32>,
-    sparse: HashMap<u64, u32, RandomState>,
-    /// Keyed by the whole view, for texts that fit in theirs.
-    short: HashMap<[u64; 2], u32, RandomState>,
-    long: HashTable<LongText>,
-    long_bytes: Vec<u8>,
+struct PairIds {
+    packing: Packing,
+    ids: Ids,
 }
 
-struct LongText {
-    hash: u64,
-    start: usize,
-    length: u32,
-    id: u32,
+/// The side with fewer values takes the low bits of a word, so that words stay small.
+#[derive(Clone, Copy, Default)]
+struct Packing {
+    low_side: usize,
+    low_bits: u32,
 }
 
-impl LongText {
-    fn is(&self, hash: u64, text: &[u8], bytes: &[u8]) -> bool {
-        self.hash == hash && &bytes[self.start..][..self.length as usize] == text
+/// Beyond this many bits the words are too sparse to be worth packing again and again.
+const MOST_PACKED_BITS: u32 = 10;
+
+impl Packing {
+    fn words(self, ids: [&[u32]; 2]) -> Keys {
+        // An id that was not found is too large for the low bits, or makes the word too large.
+        let word = |(&low, &high): (&u32, &u32)| match u64::from(low) >> self.low_bits {
+            0 => u64::from(high) << self.low_bits | u64::from(low),
+            _ => u64::MAX,
+        };
+        let words = ids[self.low_side]
+            .iter()
+            .zip(ids[1 - self.low_side])
+            .map(word);
+        Keys {
+            values: KeyValues::Words(words.collect()),
+            validity: None,
+        }
     }
 }
 
-/// How many dense slots a key may cost; beyond that, hashing takes less memory.
-const SLOTS_PER_KEY: u64 = 16;
-
-impl Ids {
-    /// The last 64 bits are unset, and stand for all higher words.
-    fn as_bits(&self) -> Option<Vec<u64>> {
-        let dense = (0..)
-            .zip(&self.dense)
-            .filter(|(_, id)| **id != NO_ROW)
-            .map(|(word, _)| word);
-        let words = dense.chain(self.sparse.keys().copied());
-        let highest = self
-            .sparse
-            .keys()
-            .copied()
-            .fold(self.dense.len() as u64, u64::max);
-        let has_only_words = self.null.is_none() && self.short.is_empty() && self.long.is_empty();
-        (has_only_words && highest <= MOST_BITS).then(|| {
-            let mut bits = vec![0; (highest / 64 + 2) as usize];
-            words.for_each(|word| bits[(word / 64) as usize] |= 1 << (word % 64));
-            bits
-        })
-    }
-
-    fn insert(&mut self, keys: &Keys) -> Vec<u32> {
-        match &keys.values {
-            KeyValues::Words(words) => {
-                self.widen_dense(words);
-                self.insert_each(keys, |ids, row| ids.insert_word(words[row]))
-            }
-            KeyValues::Texts(texts) => {
-                self.insert_each(keys, |ids, row| ids.insert_text(texts, row))
-            }
+impl PairIds {
+    fn insert(&mut self, ids: [&[u32]; 2], counts: [u32; 2]) -> Vec<u32> {
+        if u64::from(counts[self.packing.low_side]) > 1 << self.packing.low_bits {
+            self.repack(counts);
         }
+        self.ids.insert(&self.packing.words(ids))
     }
 
-    #[inline]
-    fn insert_each(&mut self, keys: &Keys, insert: impl Fn(&mut Self, usize) -> u32) -> Vec<u32> {
-        let Some(valid) = &keys.validity else {
-            return (0..keys.len()).map(|row| insert(self, row)).collect();
+    fn repack(&mut self, counts: [u32; 2]) {
+        let Packing { low_side, low_bits } = self.packing;
+        let mut known = [(); 2].map(|()| vec![0; self.ids.count as usize]);
+        for (word, id) in std::mem::take(&mut self.ids).words() {
+            known[low_side][id as usize] = (word & ((1 << low_bits) - 1)) as u32;
+            known[1 - low_side][id as usize] = (word >> low_bits) as u32;
+        }
+        let low_side = usize::from(counts[1] < counts[0]);
+        let low_bits = match u64::from(counts[low_side]).next_power_of_two().ilog2() {
+            bits @ ..=MOST_PACKED_BITS => bits,
+            _ => u32::BITS,
         };
-        let id = |(row, valid)| match valid {
-            true => insert(self, row),
-            false => *self.null.get_or_insert_with(|| next(&mut self.count)),
-        };
-        valid.iter().enumerate().map(id).collect()
+        self.packing = Packing { low_side, low_bits };
+        self.ids.insert(&self.packing.words([&known[0], &known[1]]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::types::{Type, Value};
+
+    fn columns(rows: &[(Option<u64>, String)]) -> [Column; 2] {
+        let texts: Vec<_> = rows.iter().map(|row| Value::from(&*row.1)).collect();
+        [
+            Column::from_options(rows.iter().map(|row| row.0)),
+            Column::from_values(&Type::String, &texts),
+        ]
     }
 
-    fn widen_dense(&mut self, words: &[u64]) {
-        let highest = words.iter().copied().max().unwrap_or(0);
-        let affordable = SLOTS_PER_KEY * (u64::from(self.count) + words.len() as u64);
-        if highest < self.dense.len() as u64 || highest >= affordable {
-            return;
-        }
-        let slots = (highest + 1).next_power_of_two();
-        self.dense.resize(slots as usize, NO_ROW);
-        for (word, id) in self.sparse.extract_if(|&word, _| word < slots) {
-            self.dense[word as usize] = id;
-        }
-    }
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(64) })]
 
-    #[inline]
-    fn insert_word(&mut self, word: u64) -> u32 {
-        let id = match self.dense.get_mut(word as usize) {
-            Some(id) => id,
-            None => self.sparse.entry(word).or_insert(NO_ROW),
-        };
-        if *id == NO_ROW {
-            *id = next(&mut self.count);
-        }
-        *id
-    }
-
-    #[inline]
-    fn insert_text(&mut self, texts: &Bytes, row: usize) -> u32 {
-        let view = texts.views()[row];
-        if view.is_inline() {
-            let entry = self.short.entry(bytemuck::cast(view.as_u128()));
-            return *entry.or_insert_with(|| next(&mut self.count));
-        }
-        let text = texts.value(row);
-        let hash = self.short.hasher().hash_one(text);
-        let same = |known: &LongText| known.is(hash, text, &self.long_bytes);
-        match self.long.entry(hash, same, |known| known.hash) {
-            Entry::Occupied(known) => known.get().id,
-            Entry::Vacant(slot) => {
-                let (start, id) = (self.long_bytes.len(), next(&mut self.count));
-                self.long_bytes.extend_from_slice(text);
-                let length = view.length;
-                slot.insert(LongText {
-                    hash,
-                    start,
-                    length,
-                    id,
-                });
-                id
+        #[test]
+        fn ids_count_first_appearances(
+            batches in prop::collection::vec(prop::collection::vec(
+                (prop::option::of(prop_oneof![0..9u64, 0..3000u64, any::<u64>()]), "[a\0]{0,2}|(long and longer|middling)?[ab]{0,3}"),
+                0..200,
+            ), 1..8),
+        ) {
+            let (mut set, mut expected) = (KeySet::default(), indexmap::IndexSet::new());
+            for batch in &batches {
+                let known = batch.iter().map(|row| expected.get_index_of(row).map_or(NO_ROW, |id| id as u32));
+                prop_assert_eq!(set.find(&columns(batch)), known.collect::<Vec<_>>());
+                let ids = batch.iter().map(|row| expected.insert_full(row.clone()).0 as u32);
+                prop_assert_eq!(set.insert(&columns(batch)), ids.collect::<Vec<_>>());
             }
         }
     }
-
-    fn find(&self, keys: &Keys) -> Vec<u32> {
-        let mut ids: Vec<u32> = match &keys.values {
-            KeyValues::Words(words) => words.iter().map(|&word| self.find_word(word)).collect(),
-            KeyValues::Texts(texts) => (0..texts.len())
-                .map(|row| self.find_text(texts, row))
-                .collect(),
-        };
-        if let Some(valid) = &keys.validity {
-            let null = self.null.unwrap_or(NO_ROW);
-            (!valid).true_idx_iter().for_each(|row| ids[row] = null);
-        }
-        ids
-    }
-
-    #[inline]
-    fn find_word(&self, word: u64) -> u32 {
-        let id = self
-            .dense
-            .get(word as usize)
-            .or_else(|| self.sparse.get(&word));
-        id.copied().unwrap_or(NO_ROW)
-    }
-
-    #[inline]
-    fn find_text(&self, texts: &Bytes, row: usize) -> u32 {
-        let view = texts.views()[row];
-        if view.is_inline() {
-            let key: [u64; 2] = bytemuck::cast(view.as_u128());
-            return self.short.get(&key).copied().unwrap_or(NO_ROW);
-        }
-        let text = texts.value(row);
-        let hash = self.short.hasher().hash_one(text);
-        let known = self
-            .long
-            .find(hash, |known| known.is(hash, text, &self.long_bytes));
-        known.map_or(NO_ROW, |known| known.id)
-    }
-}
-
-fn next(count: &mut u32) -> u32 {
-    *count += 1;
-    *count - 1
 }

@@ -3,6 +3,7 @@
 //! A [`Column`] does not know its YQL type; [`Layout`] says which form each type takes. Reading a
 //! column in another form than it has is a bug, and panics.
 
+mod ids;
 mod key_set;
 mod layout;
 mod lists;
@@ -11,6 +12,7 @@ mod order_words;
 mod packed;
 mod row_order;
 mod rows;
+mod slots;
 mod values;
 
 use polars_arrow::array::{Array, BooleanArray, PrimitiveArray, StructArray, new_null_array};

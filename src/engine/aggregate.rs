@@ -13,14 +13,16 @@ use super::execute::{positions, types};
 use super::flow::{Flow, Task};
 use super::partitions::Partitions;
 use super::pass::{self, Outlet};
+use super::reading::Reading;
+use super::scan::Source;
 use super::spool::{Space, Spool};
 use super::{Engine, Frame, states};
 use crate::cache::{Cache, Key};
 use crate::columns::{Batch, Column, KeySet, first_rows};
 use crate::config::memory;
 use crate::formats::batch_bytes;
-use crate::plan::{Accumulator, Aggregation, Groups, Operator, Plan, Variable};
-use crate::types::Type;
+use crate::plan::{Accumulator, Aggregation, Expr, Groups, Operator, Plan, Variable};
+use crate::types::{Type, Value};
 use crate::{Diagnostic, Result};
 
 /// A batch is folded in slices of this many rows, so that computed arguments stay in cache.
@@ -35,6 +37,7 @@ const STATE_BYTES: usize = 24;
 
 /// With more groups than this in several threads' states, those are merged in parallel.
 const SERIAL_MERGE_GROUPS: usize = 200_000;
+const SCATTERED_GROUPS: usize = 1 << 20;
 
 pub fn run(engine: &Engine, aggregate: &Plan, mut input: Flow) -> Result<Flow> {
     let aggregator = Aggregator::new(engine, aggregate, &mut input)?;
@@ -56,6 +59,9 @@ pub struct Aggregator {
     /// The states that no longer fitted in a thread's share of the memory.
     split: OnceLock<Partitions>,
     share_bytes: usize,
+    /// Set once most rows have proved to be groups of their own. Each batch is then split at once,
+    /// since a large table would only slow it down.
+    is_scattered: AtomicBool,
 }
 
 impl Aggregator {
@@ -78,6 +84,7 @@ impl Aggregator {
             entries: Vec::new(),
             is_too_fine: AtomicBool::new(false),
             split: OnceLock::new(),
+            is_scattered: AtomicBool::new(false),
             share_bytes: memory::working_bytes() / rayon::current_num_threads(),
         };
         if let Some(reading) = input.reading() {
@@ -99,6 +106,53 @@ impl Aggregator {
     pub fn add(&self, chunk: Option<usize>, batch: &Batch) -> Result<()> {
         let apart = chunk.filter(|&chunk| self.keeps_chunk(chunk));
         self.fill(apart, |partial| partial.add(batch))
+    }
+
+    /// Adds a piece by the bounds of its columns, if those tell all that is asked. Says whether.
+    pub fn add_by_bounds(
+        &self,
+        chunk: usize,
+        source: &Source<'_>,
+        reading: &Reading,
+    ) -> Result<bool> {
+        let Grouping {
+            columns,
+            keys,
+            aggregations,
+            ..
+        } = &*self.grouping;
+        let is_plain =
+            keys.is_empty() && reading.filters.is_empty() && reading.selections.is_empty();
+        if !is_plain
+            || aggregations
+                .iter()
+                .all(|aggregation| aggregation.args.is_empty())
+        {
+            return Ok(false);
+        }
+        let state = |aggregation: &Aggregation| {
+            let bounds = |value: &Expr| {
+                let (column, ty) = (value.underlying_variable()?, value.ty().required());
+                let place = columns.iter().position(|own| own.id() == column.id())?;
+                source
+                    .bounds(reading.outputs[place].id())
+                    .filter(|_| ty.is_integer() || *ty == Type::Date)
+            };
+            let value = match (aggregation.name, &aggregation.args[..]) {
+                ("COUNT", []) => Value::Int(source.rows() as i128),
+                ("MIN", [value]) => bounds(value)?.0,
+                ("MAX", [value]) => bounds(value)?.1,
+                _ => return None,
+            };
+            Some(Column::from_values(&aggregation.state, [&value]))
+        };
+        let Some(columns) = aggregations.iter().map(state).collect() else {
+            return Ok(false);
+        };
+        source.count_as_read();
+        let apart = self.keeps_chunk(chunk).then_some(chunk);
+        self.fill(apart, |partial| partial.merge(&Batch { rows: 1, columns }))
+            .map(|()| true)
     }
 
     pub fn add_all(self: Arc<Self>, input: Flow) -> Result<()> {
@@ -175,10 +229,19 @@ impl Aggregator {
         let taken = self.idle.lock().get_mut(&chunk).and_then(Vec::pop);
         let mut partial = taken.unwrap_or_else(|| Partial::new(&self.grouping));
         add(&mut partial)?;
-        if partial.bytes > self.share_bytes && !self.grouping.keys.is_empty() {
+        if partial.count() > SCATTERED_GROUPS && partial.rows_added < 2 * partial.count() {
+            self.is_scattered.store(true, Ordering::Relaxed);
+        }
+        let is_scattered = self.is_scattered.load(Ordering::Relaxed);
+        if is_scattered || (partial.bytes > self.share_bytes && !self.grouping.keys.is_empty()) {
             // What is cached for a chunk must be all of its states.
             self.is_too_fine.store(true, Ordering::Relaxed);
-            return self.split_in(0).push(&partial.finish()?);
+            let room = if is_scattered {
+                memory::working_bytes()
+            } else {
+                0
+            };
+            return self.split_in(room).push(&partial.finish()?);
         }
 
         self.idle.lock().entry(chunk).or_default().push(partial);
@@ -213,6 +276,7 @@ struct Partial {
     accumulators: Vec<Box<dyn Accumulator>>,
     /// Roughly what all that takes.
     bytes: usize,
+    rows_added: usize,
 }
 
 impl Partial {
@@ -221,6 +285,7 @@ impl Partial {
             grouping: grouping.clone(),
             ids: KeySet::default(),
             bytes: 0,
+            rows_added: 0,
             keys: vec![Batch::empty(&grouping.key_types)],
             accumulators: grouping
                 .aggregations
@@ -239,6 +304,7 @@ impl Partial {
     }
 
     fn add(&mut self, batch: &Batch) -> Result<()> {
+        self.rows_added += batch.rows;
         let grouping = self.grouping.clone();
         let keys: Vec<_> = grouping
             .keys

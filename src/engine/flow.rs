@@ -51,6 +51,10 @@ enum Running {
 type FrameStep = dyn Fn(pl::DataFrame) -> Result<Batch> + Send + Sync;
 
 impl Steps {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Gives nothing once no rows are left.
     pub fn apply(&self, mut batch: Batch) -> Result<Option<Batch>> {
         for step in &self.0 {

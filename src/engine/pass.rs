@@ -201,6 +201,11 @@ impl Branch {
 
     /// Gives the rows that have to go on in order.
     fn feed(&self, source: &scan::Source<'_>, chunk: usize) -> Result<Option<Batch>> {
+        if let Some(groups) = self.groups.as_ref().filter(|_| self.steps.is_empty())
+            && groups.add_by_bounds(chunk, source, &self.reading)?
+        {
+            return Ok(None);
+        }
         let Some(batch) = source.read(&self.reading)? else {
             return Ok(None);
         };

@@ -141,19 +141,31 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// The rows that a reading takes from the piece, if there are any.
-    pub fn read(&self, reading: &Reading) -> Result<Option<Batch>> {
-        let bounds = |column: Fingerprint| match self.origins.columns.get(&column)? {
+    pub fn rows(&self) -> usize {
+        self.piece.rows()
+    }
+
+    pub fn bounds(&self, column: Fingerprint) -> Option<(Value, Value)> {
+        match self.origins.columns.get(&column)? {
             Origin::Stored(position, None) => self.piece.bounds(*position),
             _ => None,
-        };
+        }
+    }
+
+    pub fn count_as_read(&self) {
+        if !self.is_counted.replace(true) {
+            self.origins.engine.count_rows_read(self.piece.rows());
+        }
+    }
+
+    /// The rows that a reading takes from the piece, if there are any.
+    pub fn read(&self, reading: &Reading) -> Result<Option<Batch>> {
+        let bounds = |column| self.bounds(column);
         let rules_out = |filter| bounds::rule_out(filter, &bounds);
         if self.piece.rows() == 0 || reading.filters.iter().any(rules_out) {
             return Ok(None);
         }
-        if !self.is_counted.replace(true) {
-            self.origins.engine.count_rows_read(self.piece.rows());
-        }
+        self.count_as_read();
         let (frame, keep) = (&self.whole, None);
         self.filter(reading, &reading.filters, Passed { frame, keep })
     }

@@ -84,7 +84,8 @@ pub trait Piece: Send {
     fn rows(&self) -> usize;
 
     /// Values that no value of the column is below or above, NULLs apart, where that is known
-    /// without decoding. Floats have none, as writers disagree about NaN.
+    /// without decoding. Floats have none, as writers disagree about NaN. Those of integers and
+    /// dates are values that the table has.
     fn bounds(&self, _column: usize) -> Option<(Value, Value)> {
         None
     }

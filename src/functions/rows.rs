@@ -250,6 +250,10 @@ pub const MAX_STRING_BYTES: usize = 1 << 30;
 
 #[inline]
 pub fn push_bytes(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
+    if let Some(view) = inline_view(bytes) {
+        builder.push_view(view, &[]);
+        return Ok(());
+    }
     if bytes.len() > MAX_STRING_BYTES {
         crate::bail!(
             "a string of {} bytes is over the limit of 1 GiB",
@@ -258,6 +262,24 @@ pub fn push_bytes(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
     }
     builder.push_value_ignore_validity(bytes);
     Ok(())
+}
+
+/// The view of a text that fits in it. Two overlapping loads take a third of the time of a copy.
+#[inline]
+fn inline_view(bytes: &[u8]) -> Option<polars_arrow::array::View> {
+    #[inline]
+    fn ends<const N: usize>(bytes: &[u8], word: impl Fn([u8; N]) -> u128) -> Option<u128> {
+        Some(word(*bytes.first_chunk()?) | word(*bytes.last_chunk()?) << (8 * (bytes.len() - N)))
+    }
+    let text = match bytes.len() {
+        0 => 0,
+        1 => bytes[0].into(),
+        2..4 => ends(bytes, |part| u16::from_le_bytes(part).into())?,
+        4..8 => ends(bytes, |part| u32::from_le_bytes(part).into())?,
+        8..=12 => ends(bytes, |part| u64::from_le_bytes(part).into())?,
+        _ => return None,
+    };
+    Some(bytemuck::cast(text << 32 | bytes.len() as u128))
 }
 
 /// Every way into a Utf8 column validates, so this fails only for what lies under a NULL.

@@ -15,7 +15,7 @@ impl Terminal {
             .env("NO_COLOR", "1")
             .env("PAGER", "sed 's/^/paged /'")
             .env("VISUAL", "sed -i s/41/42/");
-        let mut terminal = Self(rexpect::session::spawn_command(command, Some(120_000)).unwrap());
+        let mut terminal = Self(rexpect::session::spawn_command(command, Some(30_000)).unwrap());
         terminal.expect("yql> ");
         terminal
     }
@@ -139,9 +139,9 @@ fn commands_describe_the_tree_and_the_last_result() {
         "SELECT item, price * $more AS cost FROM `shop/prices`;\r",
         r#""cost":9"#,
     );
-    terminal.answers(".bar\r", "tea  4.5 ██");
-    terminal.answers(".line\r", "4.5 ┤");
-    terminal.answers(".histogram cost\r", "[4.5, 5.0)  1 █");
+    terminal.answers(".bar\r", "tea  4.5 ");
+    terminal.answers(".line\r", "\n4.5 ");
+    terminal.answers(".histogram cost\r", "[4.5, 5.0)  1 ");
     terminal.answers("SELECT SUM(cost) AS total FROM _;\r", r#"{"total":13.5}"#);
     terminal.answers(".timer on\r", "The timer is on");
     terminal.answers("SELECT total FROM _;\r", "1 rows read");

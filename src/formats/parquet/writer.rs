@@ -29,6 +29,9 @@ use crate::{Diagnostic, Result, interrupt};
 /// Fewer rows than this are not worth starting threads for.
 const PARALLEL_ROWS: usize = 1 << 13;
 
+/// How many of its first rows decide whether a column is worth a dictionary.
+const SAMPLED_ROWS: usize = 1 << 13;
+
 /// About what the footer of a small file takes.
 const FOOTER_BYTES_PER_COLUMN: u64 = 160;
 
@@ -205,6 +208,12 @@ impl Target {
         };
         let array = columnar::export(&self.member, column, &Arrow::BinaryView);
         let is_text = self.is_text && columnar::is_utf8(&*array);
+        let sample = column.slice(0, column.len().min(SAMPLED_ROWS));
+        let is_repetitive = column.array().dtype().is_nested() || {
+            let mut distinct = crate::columns::KeySet::default();
+            distinct.insert(std::slice::from_ref(&sample));
+            2 * distinct.len() <= sample.len()
+        };
         let compressed = |page| {
             let page = write::compress(page, Vec::new(), options.compression);
             page.map_err(|e| Diagnostic::invalid(format!("column `{}`: {e}", self.member.name)))
@@ -225,7 +234,7 @@ impl Target {
                 leaf.clone(),
                 &path,
                 options,
-                encoding(array.dtype()),
+                encoding(&*array, is_repetitive),
             );
             let pages = pages.map_err(Diagnostic::bug)?;
             pages
@@ -243,11 +252,12 @@ fn as_decimals(uuids: &dyn Array) -> Box<dyn Array> {
     PrimitiveArray::new(Arrow::Decimal(38, 0), numbers, uuids.validity().cloned()).boxed()
 }
 
-/// Polars falls back from a dictionary where few values repeat. It would merge -0.0 with 0.0.
-fn encoding(leaf: &Arrow) -> Encoding {
-    match leaf {
+/// A dictionary of floats would merge -0.0 with 0.0.
+fn encoding(leaf: &dyn Array, is_repetitive: bool) -> Encoding {
+    match leaf.dtype() {
         Arrow::Boolean | Arrow::Float32 | Arrow::Float64 | Arrow::Decimal(..) => Encoding::Plain,
-        _ => Encoding::RleDictionary,
+        _ if is_repetitive => Encoding::RleDictionary,
+        _ => Encoding::Plain,
     }
 }
 

@@ -1,8 +1,5 @@
 //! Aggregates that keep a group's values: as they come, or each distinct one once.
 
-use foldhash::fast::RandomState;
-use hashbrown::HashMap;
-
 use super::{settled, size_argument};
 use crate::Result;
 use crate::columns::{Bitmap, Column, KeySet, NO_ROW, by_group};
@@ -200,38 +197,18 @@ impl Accumulator for Listing {
 /// Numbers the distinct pairs of a group and a value, in order of first appearance.
 pub struct Pairs {
     ty: Type,
-    values: KeySet,
-    /// For each value, the first group that had it and the number of that pair. Most values then
-    /// need no second look-up.
-    firsts: Vec<(u32, u32)>,
-    /// The other pairs, each as one word.
-    others: HashMap<u64, u32, RandomState>,
+    keys: KeySet,
 }
 
 impl Pairs {
     pub fn new(ty: &Type) -> Self {
-        Self {
-            ty: ty.clone(),
-            values: KeySet::default(),
-            firsts: Vec::new(),
-            others: HashMap::default(),
-        }
+        let (ty, keys) = (ty.clone(), KeySet::default());
+        Self { ty, keys }
     }
 
     pub fn number(&mut self, ids: &[u32], values: &Column) -> impl Iterator<Item = u32> {
-        let values = self.values.insert(&[canonical(values, &self.ty)]);
-        values.into_iter().zip(ids).map(|(value, &group)| {
-            let next = (self.firsts.len() + self.others.len()) as u32;
-            let word = u64::from(value) << 32 | u64::from(group);
-            match self.firsts.get(value as usize) {
-                Some(&(first, pair)) if first == group => pair,
-                Some(_) => *self.others.entry(word).or_insert(next),
-                None => {
-                    self.firsts.push((group, next));
-                    next
-                }
-            }
-        })
+        let keys = [Column::from_vec(ids.to_vec()), canonical(values, &self.ty)];
+        self.keys.insert(&keys).into_iter()
     }
 }
 

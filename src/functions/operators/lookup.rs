@@ -32,7 +32,10 @@ pub fn index(base: &Expr, key: &Expr) -> Result<Expr> {
 
 fn list_item(list: &Expr, position: &Expr, item: Type) -> Result<Expr> {
     let position = match position.ty().required() {
-        Type::Null => operand_as(position, &Type::Uint64.optional()),
+        Type::Null => Some(Expr::constant(
+            Type::Uint64.optional(),
+            crate::types::Value::Null,
+        )),
         ty if ty.is_integer() => operand_as(position, &Type::Uint64),
         _ => None,
     }

@@ -90,9 +90,12 @@ impl<'a> Prepare<'a> for Needle<'a> {
 impl Search for Needle<'_> {
     #[inline]
     fn first_in(&self, text: &[u8]) -> Option<Range<usize>> {
-        self.0
-            .find(text)
-            .map(|start| start..start + self.0.needle().len())
+        let start = match self.0.needle() {
+            // A delimiter is usually near, and a search in one word costs less than a call.
+            &[byte] => memchr::arch::all::memchr::One::new(byte).find(text),
+            _ => self.0.find(text),
+        };
+        start.map(|start| start..start + self.0.needle().len())
     }
 
     fn last_in(&self, text: &[u8]) -> Option<Range<usize>> {

@@ -77,7 +77,7 @@ pub(super) fn query_statement(input: Tokens<'_>) -> Parsed<'_, StatementKind> {
 
 /// What follows SUMMARIZE: a query, or what could follow FROM.
 pub(super) fn summarized(input: Tokens<'_>) -> Parsed<'_, Query> {
-    if starts_query(input) {
+    if starts_query(input) || input.is(S::OpenParen) {
         return query(input);
     }
     let (rest, from) = super::from::from_clause(input)?;
