@@ -272,14 +272,14 @@ impl Checker {
                 .chain([key.input.expr()])
                 .map(|from| (from, key.output.expr()))
         });
-        let grounding = Grounding {
-            keys: Substitution::new(pairs),
-            groups,
-        };
-        let states = groups
+        let mut pairs: Vec<_> = pairs.collect();
+        let mut asked = groups
             .aggregates
             .take()
-            .map_or_else(Vec::new, |aggregates| aggregates.states);
+            .unwrap_or_else(|| Aggregates::new(GroupSize::NeverEmpty));
+        let plan = self.count_in_two_steps(plan, groups, &mut asked, &mut pairs)?;
+        let (keys, states) = (Substitution::new(pairs), asked.states);
+        let grounding = Grounding { keys, groups };
         if !groups.is_grouped() {
             return Ok((plan, grounding));
         }
@@ -346,6 +346,47 @@ impl Checker {
             }
         };
         Ok((plan, grounding))
+    }
+
+    /// Where COUNT(DISTINCT value) is all that is asked, it groups by the value too and then counts
+    /// those groups. Unlike a set for each group, that is merged in parallel and can spill.
+    fn count_in_two_steps(
+        &mut self,
+        plan: Plan,
+        groups: &Groups,
+        asked: &mut Aggregates,
+        replacements: &mut Vec<(Expr, Expr)>,
+    ) -> Result<Plan> {
+        let calls = &asked.distinct_calls;
+        let Some((result, Some(value))) = calls.first().cloned() else {
+            return Ok(plan);
+        };
+        let is_all = asked.states.len() == 1
+            && groups.sets.len() <= 1
+            && calls.iter().all(|call| call.0 == result);
+        let is_column = !value.is_closed() && value.reads_only(&variable_set(plan.columns()));
+        let (true, Some(span)) = (
+            is_all && is_column && value.ty().required().is_data(),
+            value.span().cloned(),
+        ) else {
+            return Ok(plan);
+        };
+        let inputs = IndexSet::<_>::from_iter(groups.keys.iter().map(|key| key.input.clone()));
+        let counted = Variable::new(value.ty().clone());
+        let keys: Vec<_> = inputs
+            .iter()
+            .map(Variable::expr)
+            .chain([value])
+            .map(|key| (key, &span))
+            .collect();
+        let (plan, values) = self.group(plan, &keys, Aggregates::new(GroupSize::NeverEmpty))?;
+        *asked = Aggregates::new(asked.size);
+        replacements.push((
+            result,
+            self.aggregate_of("COUNT", counted.expr(), asked, &span)?,
+        ));
+        let columns = inputs.into_iter().chain([counted]).zip(values);
+        Ok(plan.then(Operator::Project(columns.collect())))
     }
 
     /// One row for each combination of the keys. It returns their values on those rows.

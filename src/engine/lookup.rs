@@ -4,8 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use crate::columns::{Batch, Bitmap, Column, KeySet, NO_ROW, by_group};
 
-/// The most rows that may share a key, which bounds how much a batch grows when it is joined.
-const MOST_MATCHES: usize = 16;
+/// The most rows that may share a key, at worst and on average. They bound how much a batch grows
+/// when it is joined.
+const MOST_MATCHES: usize = 64;
+const USUAL_MATCHES: usize = 8;
 
 pub struct Lookup {
     pub rows: Batch,
@@ -53,7 +55,9 @@ impl Lookup {
     }
 
     pub fn has_few_matches(&self) -> bool {
-        self.is_unique() || self.groups().largest <= MOST_MATCHES
+        self.is_unique()
+            || (self.rows.rows <= USUAL_MATCHES * self.keys.len()
+                && self.groups().largest <= MOST_MATCHES)
     }
 
     fn groups(&self) -> &Groups {

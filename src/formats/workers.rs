@@ -15,6 +15,8 @@ pub const SMALL_ROWS: u64 = super::PIECE_ROWS as u64;
 
 /// How many results may wait for each thread, which bounds the memory.
 const WAITING_PER_THREAD: usize = 3;
+/// About what a piece of a wide table takes.
+const RESULT_BYTES: usize = 16 << 20;
 
 /// Calls `consume` on this thread until it breaks. `rows` is about how many the tasks handle.
 ///
@@ -45,8 +47,9 @@ pub fn run_ahead<'a, T: Send>(
     if threads == 1 {
         return consume_all(tasks.map(|task| task?()), &mut consume);
     }
+    let affordable = (crate::config::memory::working_bytes() / RESULT_BYTES).max(1);
     // Each task's result has a channel of its own, and those queue up in the tasks' order.
-    let (queue, promised) = bounded(ahead.min(WAITING_PER_THREAD * threads));
+    let (queue, promised) = bounded(ahead.min(WAITING_PER_THREAD * threads).min(affordable));
     let source = Mutex::new(Some((tasks, queue)));
     let work = || {
         loop {

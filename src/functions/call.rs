@@ -279,6 +279,8 @@ pub struct Aggregates {
     pub size: GroupSize,
     pub states: Vec<(Variable, Aggregation)>,
     known: FingerprintMap<Variable>,
+    /// The result of each call with DISTINCT, and if it is a COUNT, what it counts.
+    pub distinct_calls: Vec<(Expr, Option<Expr>)>,
 }
 
 /// Whether a group can be without rows, which makes results such as MIN's Optional.
@@ -294,6 +296,7 @@ impl Aggregates {
             size,
             states: Vec::new(),
             known: FingerprintMap::new(),
+            distinct_calls: Vec::new(),
         }
     }
 

@@ -251,7 +251,8 @@ pub const MAX_STRING_BYTES: usize = 1 << 30;
 #[inline]
 pub fn push_bytes(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
     if let Some(view) = inline_view(bytes) {
-        builder.push_view(view, &[]);
+        // SAFETY: the view refers to no buffer, and these builders keep no validity.
+        unsafe { builder.extend_non_null_views_unchecked(std::iter::once(view), &[]) };
         return Ok(());
     }
     if bytes.len() > MAX_STRING_BYTES {

@@ -54,7 +54,12 @@ pub fn bind(
         let known = aggregates.states.len();
         let result = match inputs {
             Inputs::All => rule(call, aggregates)?,
-            Inputs::Distinct => over_distinct(call, aggregates, rule)?,
+            Inputs::Distinct => {
+                let counted = Some(call.value(0)?).filter(|_| builtin.name == "COUNT");
+                let result = over_distinct(call, aggregates, rule)?;
+                aggregates.distinct_calls.push((result.clone(), counted));
+                result
+            }
         };
         let states = &aggregates.states;
         let mut lambdas = states[known..].iter().flat_map(|(_, state)| &state.lambdas);

@@ -110,8 +110,9 @@ pub(super) fn cluster(input: Tokens<'_>) -> Parsed<'_, Cluster> {
 }
 
 fn table_argument(input: Tokens<'_>) -> Parsed<'_, TableArgument> {
-    let starts_settings =
-        input.is(K::Settings) && is_name(input.advance()) && input.skip(2).is(S::Equal);
+    let starts_settings = input.is(K::Settings)
+        && is_name(input.advance())
+        && (input.skip(2).is(S::Equal) || input.skip(2).peek() == crate::syntax::TokenKind::End);
     let input = if starts_settings {
         input.advance()
     } else {
