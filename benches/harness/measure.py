@@ -7,7 +7,7 @@ import subprocess
 import time
 import timeit
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -65,7 +65,13 @@ def measure(case: Case, binary: Path, runs: int) -> Outcome:
                     answers[name] = case.written()
                 if runs:
                     setup = partial(reset, name)
-                    times = timeit.repeat(query, setup, number=1, repeat=runs)
+                    # Parsing what a process printed is our work, not its own.
+                    timed = (
+                        replace(query, prints_rows=False)
+                        if isinstance(query, Process)
+                        else query
+                    )
+                    times = timeit.repeat(timed, setup, number=1, repeat=runs)
                     outcome.seconds[name] = statistics.median(times)
         except Exception as error:  # noqa: BLE001 - each engine has its own errors.
             outcome.problems.append(f"{name} failed: {error}")

@@ -158,3 +158,28 @@ fn the_first_format_version_still_opens() {
         "4",
     );
 }
+
+#[test]
+fn eight_workers_process_each_task_of_a_queue_once() {
+    let sandbox = Sandbox::new();
+    let fill = "EVALUATE FOR $n IN ListFromRange(0, 3) DO BEGIN
+        $task = 'tasks/' || CAST(ROUND * 3 + $n AS String); INSERT INTO $task SELECT 1 AS n; END DO";
+    let work = "$tasks = SELECT AGGREGATE_LIST(Path) FROM FOLDER('tasks');
+        EVALUATE FOR $task IN $tasks ?? ListCreate(String) DO BEGIN
+            INSERT INTO done SELECT $task AS task, n FROM $task; COMMIT; DROP TABLE $task;
+        END DO";
+    for round in 0..3 {
+        sandbox.query("csv", &fill.replace("ROUND", &round.to_string()));
+        let start = |_| {
+            sandbox
+                .command(&["-c", work])
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap()
+        };
+        let workers: Vec<_> = (0..8).map(start).collect();
+        let statuses = workers.into_iter().map(|mut worker| worker.wait().unwrap());
+        assert!(statuses.filter(|status| status.success()).count() > 0);
+    }
+    sandbox.gives("SELECT COUNT(*), COUNT(DISTINCT task) FROM done", "9,9");
+}

@@ -86,9 +86,8 @@ class Codec:
     def __init__(self, function: Any, data: bytes) -> None:
         self.input = io.BytesIO(data)
         self.output: list[bytes] = []
-        self.load_yson, self.dump_yson = getattr(
-            function, "_yql_convert_yson", (None, None)
-        )
+        converters: Any = getattr(function, "_yql_convert_yson", (None, None))
+        self.load_yson, self.dump_yson = converters
         self.decodes = getattr(function, "_yql_bytes_decode_mode", None) in (
             "strict",
             b"strict",
@@ -128,7 +127,7 @@ class Codec:
                 {"Tuple": inner} if name == "Dict" else inner, sum(lengths)
             )
             ends = zip(accumulate(lengths), lengths)
-            return [make(items[end - length : end]) for end, length in ends]  # type: ignore[operator]
+            return [make(items[end - length : end]) for end, length in ends]
         if name in ("Tuple", "Struct"):
             fields = [self.read(part, rows) for _, part in parts(ty)]
             records = zip(*fields) if fields else [()] * rows
