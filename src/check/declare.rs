@@ -175,6 +175,11 @@ impl Checker {
                 convert(&self.expr(default)?, &ty).map_err(|error| error.at(&default.span))?
             }
             (None, None) if ty.is_nullable() => Expr::constant(ty, Value::Null),
+            (None, None) if self.engine.purpose.is_rehearsal() => {
+                let what = format!("the value of `${name}`, which --param can give");
+                let unknown = crate::plan::Kernel::new("Parameter", [], ty);
+                unknown.try_run(move |_| Err(crate::Diagnostic::needs_running(&what)))
+            }
             (None, None) => {
                 bail!("the parameter `${name}` has no value: give one with --param {name}=JSON")
             }

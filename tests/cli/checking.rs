@@ -36,6 +36,15 @@ fn checking_says_where_data_stops_it() {
     sandbox.put("jobs.csv", "path\nnowhere\n");
     let script = "$path = SELECT path FROM jobs;\nSELECT * FROM EACH([Unwrap($path)]);";
     check(&sandbox, &[], script).failure(0, "checking stops here");
+    let declared = "DECLARE $name AS String;";
+    check(&sandbox, &[], &format!("{declared} SELECT * FROM $name"))
+        .failure(0, "the value of `$name`");
+    check(
+        &sandbox,
+        &[],
+        &format!("{declared} SELECT $name || 'a'; SELECT $name + 1"),
+    )
+    .failure(1, "String");
 }
 
 #[test]
