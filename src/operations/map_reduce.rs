@@ -57,21 +57,14 @@ impl Operations {
                 tables.sources(self, &snapshot, &io.reader)?,
                 tables.destinations(self, &snapshot, io.writer)?,
             );
-            let outputs: Vec<_> = destinations
-                .iter()
-                .map(Destination::strict_columns)
-                .collect();
-            let rows = map(
-                &Phase {
-                    name: "mapper",
-                    script: &script,
-                    io,
-                    sources: &sources,
-                    outputs: &outputs,
-                },
-                split,
-            )?;
-            write(transaction, destinations, rows, &script)
+            let phase = Phase {
+                name: "mapper",
+                script: &script,
+                io,
+                sources: &sources,
+                outputs: &[],
+            };
+            run_into(transaction, destinations, phase, |phase| map(phase, split))
         })
     }
 
@@ -94,22 +87,16 @@ impl Operations {
                 tables.destinations(self, &snapshot, io.writer)?,
             );
             check_sorted(&sources, &grouping.sort_by)?;
-            let outputs: Vec<_> = destinations
-                .iter()
-                .map(Destination::strict_columns)
-                .collect();
-            let rows = reduce(
-                &Phase {
-                    name: "reducer",
-                    script: &script,
-                    io,
-                    sources: &sources,
-                    outputs: &outputs,
-                },
-                &grouping,
-                split,
-            )?;
-            write(transaction, destinations, rows, &script)
+            let phase = Phase {
+                name: "reducer",
+                script: &script,
+                io,
+                sources: &sources,
+                outputs: &[],
+            };
+            run_into(transaction, destinations, phase, |phase| {
+                reduce(phase, &grouping, split)
+            })
         })
     }
 
@@ -167,22 +154,16 @@ impl Operations {
                 )?;
                 sources = self.intermediate(rows);
             }
-            let outputs: Vec<_> = destinations
-                .iter()
-                .map(Destination::strict_columns)
-                .collect();
-            let rows = reduce(
-                &Phase {
-                    name: "reducer",
-                    script: &reducer,
-                    io: reduce_io,
-                    sources: &sources,
-                    outputs: &outputs,
-                },
-                &grouping,
-                splits[1],
-            )?;
-            write(transaction, destinations, rows, &reducer)
+            let phase = Phase {
+                name: "reducer",
+                script: &reducer,
+                io: reduce_io,
+                sources: &sources,
+                outputs: &[],
+            };
+            run_into(transaction, destinations, phase, |phase| {
+                reduce(phase, &grouping, splits[1])
+            })
         })
     }
 
@@ -206,17 +187,27 @@ impl Operations {
     }
 }
 
-fn write(
+/// Runs the last phase, with the destinations as its outputs.
+fn run_into(
     transaction: &mut Transaction,
     destinations: Vec<Destination<'_>>,
-    rows: Vec<Gathered>,
-    script: &Script,
+    phase: Phase<'_>,
+    run: impl FnOnce(&Phase<'_>) -> Result<Vec<Gathered>>,
 ) -> Result<()> {
+    let outputs: Vec<_> = destinations
+        .iter()
+        .map(Destination::strict_columns)
+        .collect();
+    let conversions = phase.script.output_format.conversions;
+    let rows = run(&Phase {
+        outputs: &outputs,
+        ..phase
+    })?;
     destinations
         .into_iter()
         .zip(rows)
         .try_for_each(|(mut destination, rows)| {
-            destination.conversions = script.output_format.conversions;
+            destination.conversions = conversions;
             destination.write(transaction, rows)
         })
 }

@@ -205,6 +205,7 @@ impl Session {
         let mut output = Output::new(results, self.checker.engine.guesses.clone());
         let mut attempt = |inference| {
             self.checker.begin(self.scope.clone(), run, inference);
+            // A rehearsal that panicked at the prompt has not put this back.
             self.checker.engine.purpose = Purpose::Run;
             output.restart();
             let runner = Runner::new(

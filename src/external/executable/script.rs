@@ -150,14 +150,12 @@ impl Script {
         requests: &[&[u8]],
         expected: Expected<'_>,
     ) -> Result<Batch> {
-        let (
-            mut reply,
-            Running {
-                process,
-                inputs,
-                replies,
-            },
-        ) = (None, &mut running);
+        let Running {
+            process,
+            inputs,
+            replies,
+        } = &mut running;
+        let mut reply = None;
         let mut tasks: Vec<Task<'_>> = inputs
             .drain(..)
             .zip(requests)
@@ -192,14 +190,12 @@ impl Script {
         requests: &[&[u8]],
         expected: Expected<'_>,
     ) -> Result<Batch> {
-        let (
-            mut reply,
-            Running {
-                process,
-                inputs,
-                replies,
-            },
-        ) = (None, running);
+        let Running {
+            process,
+            inputs,
+            replies,
+        } = running;
+        let mut reply = None;
         replies.restart();
         let surplus = || Diagnostic::invalid("it gave more rows than it was sent");
         if replies.has_pending()? {
