@@ -85,16 +85,20 @@ impl Catalog {
     }
 
     /// Lets the processes of all pools end by themselves.
-    pub fn close(&mut self) {
-        self.functions
+    pub fn close(&mut self) -> Result<()> {
+        let functions = self
+            .functions
             .live
             .values()
-            .for_each(|(_, own)| own.script.close());
-        self.dictionaries
+            .map(|(_, own)| own.script.close());
+        let dictionaries = self
+            .dictionaries
             .live
             .values()
-            .for_each(|(_, own)| own.script.close());
-        self.table_pools.values().for_each(|script| script.close());
+            .map(|(_, own)| own.script.close());
+        let tables = self.table_pools.values().map(|script| script.close());
+        let outcomes: Vec<_> = functions.chain(dictionaries).chain(tables).collect();
+        outcomes.into_iter().collect()
     }
 
     pub fn scripts_folder(&self) -> PathBuf {

@@ -11,8 +11,8 @@ pub trait Worker: Send {
     /// Whether it can take another call.
     fn is_ready(&mut self) -> bool;
 
-    /// Closes its input and waits for its exit.
-    fn retire(self);
+    /// Closes its input and waits for its exit. It fails if its answers turn out to be unsound.
+    fn retire(self) -> Result<()>;
 }
 
 pub struct Pool<W> {
@@ -61,12 +61,17 @@ impl<W: Worker> Pool<W> {
     }
 
     /// Ends the idle workers.
-    pub fn close(&self) {
+    pub fn close(&self) -> Result<()> {
         let idle = std::mem::take(&mut self.state.lock().idle);
         std::thread::scope(|scope| {
-            idle.into_iter()
-                .for_each(|worker| drop(scope.spawn(|| worker.retire())))
-        });
+            let retire = |worker: W| scope.spawn(|| worker.retire());
+            let retiring: Vec<_> = idle.into_iter().map(retire).collect();
+            retiring.into_iter().try_for_each(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        })
     }
 
     fn take_place(&self) -> Result<Place<'_, W>> {

@@ -157,8 +157,8 @@ impl Session {
     }
 
     /// Lets the scripts in pools end by themselves.
-    pub fn close(&mut self) {
-        self.checker.catalog.close();
+    pub fn close(&mut self) -> Result<()> {
+        self.checker.catalog.close()
     }
 
     pub fn stats(&self) -> Stats {

@@ -158,6 +158,5 @@ fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Resul
         })
     };
     *stats = session.stats();
-    session.close();
-    outcome
+    outcome.and(session.close())
 }

@@ -132,7 +132,8 @@ fn a_faulty_script_is_named_with_its_stderr() {
         ("executable", "yes oops >&2", "timed out"),
         (
             "executable_pool",
-            "read a; printf '1\\n2\\n'; cat",
+            // Bash's own printf would write each line apart.
+            "read a; env printf '1\\n2\\n'; cat",
             "more rows",
         ),
         ("executable_pool", "cat >/dev/null", "flush"),
@@ -143,6 +144,16 @@ fn a_faulty_script_is_named_with_its_stderr() {
             .into_iter()
             .for_each(|text| outcome.failure(1, text));
     }
+}
+
+#[test]
+fn a_row_that_comes_after_the_last_reply_fails_the_script() {
+    let body = "cd $YQL_CONFIG_DIR; await() { until [ -e $1 ]; do sleep 0.01; done; }
+        if [ $# = 1 ]; then touch answered; await written; exit; fi
+        read a; echo one; await answered; echo two; touch written; cat";
+    let script = "SELECT f('a'); COMMIT; SELECT * FROM executable('s.sh wait', 'TabSeparated')";
+    let outcome = function("executable_pool", STRINGS, body).run(&["-c", script]);
+    outcome.failure(1, "more rows than it was sent");
 }
 
 #[test]

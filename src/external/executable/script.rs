@@ -69,8 +69,9 @@ impl Script {
         self.pool.is_some()
     }
 
-    pub fn close(&self) {
-        self.pool.iter().for_each(Pool::close);
+    pub fn close(&self) -> Result<()> {
+        let closed = self.pool.iter().try_for_each(Pool::close);
+        closed.map_err(|error| self.blame(error))
     }
 
     /// Starts a block of rows. It is given `columns` if it also starts a document.
@@ -197,7 +198,7 @@ impl Script {
         } = running;
         let mut reply = None;
         replies.restart();
-        let surplus = || Diagnostic::invalid("it gave more rows than it was sent");
+
         if replies.has_pending()? {
             return Err(process.fail(surplus()));
         }
@@ -264,15 +265,24 @@ impl Worker for Running {
             || !(self.replies.has_ended() || self.process.has_exited())
     }
 
-    fn retire(self) {
+    fn retire(self) -> Result<()> {
         let Self {
             mut process,
             inputs,
-            replies: _replies,
+            mut replies,
         } = self;
+        // A row that came too late to be seen with the last reply.
+        if replies.has_pending().unwrap_or(false) {
+            return Err(process.fail(surplus()));
+        }
         drop(inputs);
         process.wait().ok();
+        Ok(())
     }
+}
+
+fn surplus() -> Diagnostic {
+    Diagnostic::invalid("it gave more rows than it was sent")
 }
 
 /// Standard input, and then 3 and up.

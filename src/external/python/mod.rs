@@ -186,5 +186,7 @@ impl Worker for Interpreter {
         !self.process.has_exited()
     }
 
-    fn retire(self) {}
+    fn retire(self) -> Result<()> {
+        Ok(())
+    }
 }
