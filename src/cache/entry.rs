@@ -48,8 +48,8 @@ fn verified_blocks(bytes: &Buffer<u8>, key: Key) -> Option<Vec<Block>> {
     if xxh3_64_with_seed(list, key.hash.low_bits()) != checksum {
         return None;
     }
-    let listings = list.chunks_exact(size_of::<Listing>());
-    let listings: Vec<Listing> = listings.map(bytemuck::pod_read_unaligned).collect();
+    let (listings, _) = list.as_chunks::<{ size_of::<Listing>() }>();
+    let listings: Vec<Listing> = listings.iter().copied().map(bytemuck::cast).collect();
     let block = |&[_, start, length, rows, checksum]: &Listing| {
         let range = start as usize..start.checked_add(length)? as usize;
         (xxh3_64(bytes.get(range.clone())?) == checksum).then(|| Block {

@@ -280,7 +280,7 @@ impl<'a> Running<'a> {
             ("YT_START_ROW_INDEX", job.first_row.to_string()),
         ]);
         let descriptors = script.descriptors(outputs.len());
-        let statistics = Some(STATISTICS).filter(|_| !script.has_yamr_descriptors);
+        let statistics = (!script.has_yamr_descriptors).then_some(STATISTICS);
         let extra = descriptors[1..].iter().map(|own| own.0).chain(statistics);
         let mut process = Program::new(command)
             .outputs(extra)

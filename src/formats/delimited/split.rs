@@ -161,7 +161,7 @@ impl Scanner {
                 break;
             }
             self.has_stray_quotes = true;
-            quotes ^= stray & stray.wrapping_neg();
+            quotes ^= stray.isolate_lowest_one();
         }
         self.inside = (inside >> 63).wrapping_neg();
         self.may_open = (ends | quotes) >> 63;

@@ -55,7 +55,7 @@ pub fn bind(
         let result = match inputs {
             Inputs::All => rule(call, aggregates)?,
             Inputs::Distinct => {
-                let counted = Some(call.value(0)?).filter(|_| builtin.name == "COUNT");
+                let counted = (builtin.name == "COUNT").then_some(call.value(0)?);
                 let result = over_distinct(call, aggregates, rule)?;
                 aggregates.distinct_calls.push((result.clone(), counted));
                 result

@@ -71,7 +71,7 @@ impl Tester {
             }
             Self::Backtracking(regex, encoding) => {
                 crate::interrupt::check()?;
-                let matched = regex.is_match(&encoding.decode(text));
+                let matched = regex.is_match(&*encoding.decode(text));
                 matched.map_err(|_| Diagnostic::invalid("the pattern needs too much backtracking"))
             }
         }
