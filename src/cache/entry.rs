@@ -49,7 +49,10 @@ fn verified_blocks(bytes: &Buffer<u8>, key: Key) -> Option<Vec<Block>> {
         return None;
     }
     let (listings, _) = list.as_chunks::<{ size_of::<Listing>() }>();
-    let listings: Vec<Listing> = listings.iter().copied().map(bytemuck::cast).collect();
+    let listings: Vec<Listing> = listings
+        .iter()
+        .map(|own| bytemuck::pod_read_unaligned(own))
+        .collect();
     let block = |&[_, start, length, rows, checksum]: &Listing| {
         let range = start as usize..start.checked_add(length)? as usize;
         (xxh3_64(bytes.get(range.clone())?) == checksum).then(|| Block {
