@@ -10,8 +10,8 @@ use crate::functions::aggregates::Inputs;
 use crate::functions::registry::{self, Builtin};
 use crate::functions::{Arguments, Body, Callable, Context, Term, low_level_call, operators};
 use crate::plan::Expr;
-use crate::syntax::Name;
 use crate::syntax::ast::{self, CallModifier, ExprKind};
+use crate::syntax::{Kind, Name};
 use crate::types::Value;
 use crate::{Diagnostic, Result, Span, bail};
 
@@ -19,8 +19,7 @@ use crate::{Diagnostic, Result, Span, bail};
 const MODULE_ALIASES: &[(&str, &str)] = &[
     ("DateTime2", "DateTime"),
     ("Yson2", "Yson"),
-    ("Pcre", "Hyperscan"),
-    ("Re2posix", "Re2"),
+    ("Json", "Yson"),
 ];
 
 /// Modules of YQL that do not exist here, by the start of their names.
@@ -33,6 +32,9 @@ const FOREIGN_MODULES: &[&str] = &[
     "javascript",
     "protobuf",
     "streaming",
+    "catboost",
+    "tensorflow",
+    "clickhouse",
 ];
 
 impl Checker {
@@ -127,7 +129,15 @@ impl Checker {
             let condition = operators::condition(&self.value(condition.clone())?)?;
             return self.choose(vec![(condition, then.clone())], otherwise.clone());
         }
-        builtin.call(self, arguments)
+        if let Some(result) = self.unrolled(builtin.name, &arguments) {
+            return result;
+        }
+        match builtin.call(self, arguments.clone()) {
+            Err(error) if builtin.name == "ListMap" && error.kind() == Kind::Invalid => {
+                self.mapped_to_functions(&arguments).ok_or(error)
+            }
+            result => result,
+        }
     }
 
     /// The first argument is the name of a column that need not exist.
@@ -205,7 +215,7 @@ impl Checker {
             alias.map_or(&*module.text, |(_, module)| module)
         );
         let lower = module.text.to_ascii_lowercase();
-        match registry::find(&full) {
+        match registry::find(&format!("{module}::{name}")).or_else(|| registry::find(&full)) {
             Some(builtin) => Ok(Term::Function(Rc::new(builtin))),
             None if FOREIGN_MODULES
                 .iter()
@@ -218,9 +228,7 @@ impl Checker {
     }
 
     pub(super) fn call_builtin(&mut self, name: &str, arguments: Arguments) -> Result<Term> {
-        registry::find(name)
-            .ok_or_else(|| Diagnostic::bug(registry::unknown(name)))?
-            .call(self, arguments)
+        registry::call(self, name, arguments)
     }
 
     pub(super) fn builtin(
@@ -229,14 +237,7 @@ impl Checker {
         positional: Vec<Term>,
         span: &Span,
     ) -> Result<Term> {
-        self.call_builtin(
-            name,
-            Arguments {
-                positional,
-                named: Vec::new(),
-                span: span.clone(),
-            },
-        )
+        self.call_builtin(name, Arguments::positional(positional, span))
     }
 
     /// CASE or IF. Besides values it can choose among lambdas, types, actions and templates.

@@ -9,6 +9,7 @@ use super::{Checker, Lifetime, Place, Scope};
 use crate::functions::{Arguments, Callable, Context, Term, World};
 use crate::plan::Expr;
 use crate::syntax::ast::{self, Output, StatementKind};
+use crate::syntax::{Source, parse_script};
 use crate::{Diagnostic, Result, Span, bail};
 
 /// A function can call itself only by being passed to itself, and then never stops.
@@ -84,6 +85,23 @@ impl Checker {
             scope: self.place.scope.clone(),
             row,
         }))
+    }
+
+    /// Calls a lambda that is part of a built-in. Errors point at the call, not into its text.
+    pub(super) fn call_definition(
+        &mut self,
+        lambda: &str,
+        arguments: Vec<Term>,
+        span: &Span,
+    ) -> Result<Term> {
+        let source = Source::new("<built-in>", format!("$_ = {lambda}"));
+        let statement = parse_script(source.clone())?.pop().map(|only| only.kind);
+        let Some(StatementKind::Bind(binding)) = statement else {
+            return Err(Diagnostic::bug("a definition is no lambda"));
+        };
+        let function = self.at(Place::default(), |checker| checker.term(&binding.value))?;
+        let result = function.apply(self, arguments, span);
+        result.map_err(|error| error.outside(&source).at(span))
     }
 
     pub(super) fn inline(

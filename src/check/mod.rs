@@ -42,6 +42,7 @@ mod supplied;
 mod system;
 mod table_functions;
 mod tables;
+mod unrolling;
 mod window;
 
 use std::path::PathBuf;
@@ -220,6 +221,10 @@ impl Context for Checker {
             Term::Value(value) => Ok(value),
             other => relation::as_value(&other),
         }
+    }
+
+    fn defined_call(&mut self, lambda: &str, arguments: Vec<Term>, span: &Span) -> Result<Term> {
+        self.call_definition(lambda, arguments, span)
     }
 
     fn row(&mut self, part: RowPart) -> Result<Expr> {

@@ -11,7 +11,7 @@ use super::fields::{Field, Fields};
 use super::group_keys::Key;
 use super::query::unnamed;
 use super::row::{Row, written_column};
-use crate::functions::Context;
+use crate::functions::{Context, storable};
 use crate::plan::Expr;
 use crate::syntax::Name;
 use crate::syntax::ast::{self, ExprKind, SelectItem};
@@ -45,6 +45,7 @@ impl Checker {
                 }
                 SelectItem::Expr(item) => {
                     let value = self.expr(&item.expr)?;
+                    let value = storable(self, &value, &item.expr.span)?;
                     items.push((position, self.column_name(item, &row.fields)?, value));
                 }
             }

@@ -191,6 +191,10 @@ impl Checker {
         }
         let (mut partition, mut session) = (Vec::new(), None);
         for ast::Aliased { expr, alias } in &window.partition_by {
+            // `PARTITION BY ()` is there for a hint to stand on.
+            if matches!(&expr.kind, ast::ExprKind::Tuple(items) if items.is_empty()) {
+                continue;
+            }
             let key = self.partition_key(expr, &mut session, "PARTITION BY")?;
             windows.aliases.borrow_mut().extend(
                 alias

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::registry::normalized;
+use super::registry::{self, normalized};
 use super::{Arguments, Callable, Context, Term, convert};
 use crate::plan::{Aggregation, Expr, Fingerprint, FingerprintMap, Kernel, Lambda, Variable};
 use crate::types::{Type, Value};
@@ -178,6 +178,12 @@ impl<'a> Call<'a> {
         let arguments = values.iter().cloned().map(Term::Value).collect();
         let result = self.term(index)?.apply(self.cx, arguments, &self.span);
         self.cx.value(result.map_err(in_argument(index))?)
+    }
+
+    /// Calls another built-in, whose result is a value.
+    pub fn builtin(&mut self, name: &str, arguments: Vec<Term>) -> Result<Expr> {
+        let result = registry::call(self.cx, name, Arguments::positional(arguments, &self.span))?;
+        self.cx.value(result)
     }
 
     /// Checks a lambda argument for these parameter types, for a kernel to evaluate.

@@ -1,5 +1,7 @@
 //! How a built-in is declared: once, with its help, type rule, implementation and examples.
 
+use super::distinct::once_per_distinct;
+use super::types::handles::handle_type;
 use super::{Aggregates, Call, Term, convert};
 use crate::columns::Column;
 use crate::plan::{Expr, Input, Kernel};
@@ -115,6 +117,13 @@ impl Function {
 }
 
 impl Typed {
+    /// Such a function parses and prints types, of which a column has few.
+    fn is_about_types(&self) -> bool {
+        let (handle, parameters) = (handle_type(), self.parameters.iter().map(|(_, ty)| ty()));
+        let mut types = parameters.chain([(self.result)()]);
+        types.any(|ty| ty.contains(&mut |part| *part == handle))
+    }
+
     pub(super) fn bind(&'static self, call: &mut Call<'_>) -> Result<Expr> {
         if call.args.len() > self.parameters.len() {
             bail!(
@@ -159,6 +168,7 @@ impl Typed {
                 let kernel =
                     kernel.detail(Vec::from_iter(self.parameters.iter().map(|(_, ty)| ty())));
                 Ok(match self.can_fail {
+                    true if self.is_about_types() => kernel.try_run(once_per_distinct(self.run)),
                     true => kernel.try_run(self.run),
                     false => kernel.run_lambdas(self.run),
                 })

@@ -13,7 +13,9 @@ mod datetime;
 mod declare;
 mod dicts;
 mod digest;
+mod distinct;
 pub mod documents;
+mod dsv;
 pub mod elementwise;
 mod ip;
 pub mod lists;
@@ -24,6 +26,7 @@ pub mod registry;
 pub mod rows;
 pub mod sampling;
 mod short_bytes;
+mod storable;
 mod strings;
 mod structs;
 mod term;
@@ -39,6 +42,7 @@ pub use codegen::low_level_call;
 #[allow(unused_imports)]
 pub(crate) use declare::builtins;
 pub use declare::{AggregateRule, Body, Example, Function, Typed, aggregate, scalar, term};
+pub use storable::storable;
 pub use structs::part;
 pub use term::{Arguments, Bundle, Callable, Context, Opaque, RowPart, Run, Term, World};
 pub use types::callable::signed;
@@ -64,6 +68,7 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Lists: summaries", lists::summary::FUNCTIONS),
     ("Lists: folds", lists::fold::FUNCTIONS),
     ("Dictionaries", dicts::FUNCTIONS),
+    ("Dictionaries: changing entries", dicts::edit::FUNCTIONS),
     ("Sets", dicts::sets::FUNCTIONS),
     ("Structs", structs::FUNCTIONS),
     ("Structs and tuples, part by part", structs::statics::FUNCTIONS),
@@ -92,6 +97,8 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("String: case and white space", strings::ascii::FUNCTIONS),
     ("String: encodings", strings::codecs::FUNCTIONS),
     ("String: formatting", strings::formatting::FUNCTIONS),
+    ("Compress and Decompress", strings::compression::FUNCTIONS),
+    ("Dsv", dsv::FUNCTIONS),
     ("Unicode: parts of a text", unicode::parts::FUNCTIONS),
     ("Unicode: case and normalization", unicode::forms::FUNCTIONS),
     ("Unicode: character classes", unicode::classes::FUNCTIONS),
@@ -107,7 +114,9 @@ pub const FAMILIES: &[(&str, &[Function])] = &[
     ("Yson: making nodes", documents::parsing::FUNCTIONS),
     ("Yson: looking up", documents::lookups::FUNCTIONS),
     ("Yson: converting", documents::conversions::FUNCTIONS),
+    ("Yson: taking without converting", documents::exact::FUNCTIONS),
     ("Yson: inspecting", documents::inspection::FUNCTIONS),
+    ("Yson: walking", documents::events::FUNCTIONS),
     ("Yson: serializing", documents::serializing::FUNCTIONS),
     ("Yson: options", documents::options::FUNCTIONS),
     ("Columns outside the schema", documents::weak_field::FUNCTIONS),

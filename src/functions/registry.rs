@@ -44,8 +44,23 @@ pub fn find(name: &str) -> Option<&'static Builtin> {
     BY_NAME.get(&normalized(name))
 }
 
+/// Calls a built-in that is known to exist.
+pub fn call(cx: &mut dyn Context, name: &str, arguments: Arguments) -> Result<Term> {
+    let builtin = find(name).ok_or_else(|| Diagnostic::bug(unknown(name)))?;
+    builtin.call(cx, arguments)
+}
+
+/// Functions of YQL that do not exist here, by the start of their names.
+const UNSUPPORTED: &str = "AsErased PeekErased PositionOf WithIssue LinearType LinearItemType \
+    DynamicLinearType DyNumber FormatTypeDiff PgType SecureParam SystemMetadata DateTime::Init \
+    Yson::Mut Compress:: Decompress:: TryDecompress::";
+
 /// The error for a name that [`find`] does not know.
 pub fn unknown(name: &str) -> Diagnostic {
+    let is_start = |start| normalized(name).starts_with(&normalized(start));
+    if UNSUPPORTED.split_whitespace().any(is_start) {
+        return Diagnostic::unsupported(format_args!("the function {name}"));
+    }
     let names = all().flat_map(|function| function.names);
     Diagnostic::invalid(format!("unknown function `{name}`")).suggest(name, names)
 }

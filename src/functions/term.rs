@@ -65,6 +65,16 @@ pub struct Arguments {
     pub span: Span,
 }
 
+impl Arguments {
+    pub fn positional(positional: Vec<Term>, span: &Span) -> Self {
+        Self {
+            positional,
+            named: Vec::new(),
+            span: span.clone(),
+        }
+    }
+}
+
 /// The checker, as functions see it.
 pub trait Context: Any {
     /// Computes an expression now, running its subqueries. One that reads a column is an error.
@@ -72,6 +82,9 @@ pub trait Context: Any {
 
     /// A term as a value: a query becomes a scalar subquery, and a type or lambda is an error.
     fn value(&mut self, term: Term) -> Result<Expr>;
+
+    /// Calls a lambda that is given as YQL. It sees none of the script's names or pragmas.
+    fn defined_call(&mut self, lambda: &str, arguments: Vec<Term>, span: &Span) -> Result<Term>;
 
     fn row(&mut self, part: RowPart) -> Result<Expr>;
 
@@ -128,15 +141,7 @@ impl Term {
         let Self::Function(function) = self else {
             bail!("expected a lambda, found {}", self.describe());
         };
-        let (named, span) = (Vec::new(), span.clone());
-        function.call(
-            cx,
-            Arguments {
-                positional,
-                named,
-                span,
-            },
-        )
+        function.call(cx, Arguments::positional(positional, span))
     }
 }
 

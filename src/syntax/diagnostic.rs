@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::Span;
+use super::{Source, Span};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -129,6 +130,17 @@ impl Diagnostic {
     #[must_use]
     pub fn within(mut self, span: &Span, label: impl Into<String>) -> Self {
         self.0.frames.push((span.clone(), label.into()));
+        self
+    }
+
+    /// Forgets the places in a source that the user cannot see.
+    #[must_use]
+    pub fn outside(mut self, source: &Arc<Source>) -> Self {
+        let is_hidden = |span: &Span| Arc::ptr_eq(span.source(), source);
+        let was_hidden = self.0.span.take_if(|span| is_hidden(span)).is_some();
+        self.0
+            .frames
+            .retain(|(span, _)| !was_hidden && !is_hidden(span));
         self
     }
 

@@ -15,9 +15,16 @@ pub const FUNCTIONS: &[Function] = builtins! {
     "Just" = scalar("value", |call| Ok(call.value(0)?.just()));
     example "Just(1)" => "1";
 
+    /// Wraps a value in Optional, unless it is Optional already.
+    "AsOptional" = scalar("value", |call| Ok(call.value(0)?.or_null()));
+    example "FormatType(TypeOf(AsOptional(Just(1))))" => "Int32?";
+
     /// Removes one Optional, and fails the query where the value is NULL. A value that is not
     /// Optional is given back as it is.
-    "Unwrap" = scalar("value, message?", unwrap);
+    "Unwrap" = term("value, message?", |call| match call.term(0)? {
+        function @ Term::Function(_) => Ok(function),
+        _ => unwrap(call).map(Term::Value),
+    });
     example "Unwrap(6 / 2)" => "3";
 
     /// Gives the NULL of an Optional type.
@@ -55,6 +62,15 @@ pub const FUNCTIONS: &[Function] = builtins! {
     "AssumeStrict" = scalar("value", |call| call.value(0));
     example "AssumeStrict(Unwrap(Just(2)))" => "2";
 
+    /// Gives its first argument. In YQL it steers the optimiser, or the checks of linear types.
+    "Opaque" | "AssumeNonStrict" | "ToDynamicLinear" | "FromDynamicLinear" | "LinearDestroy"
+        = scalar("value, consumed...", |call| call.value(0));
+    example "Opaque(2)" => "2";
+
+    /// Calls a lambda of one argument, which in YQL ties mutable values to this call.
+    "Block" = scalar("lambda", |call| call.apply(0, &[Expr::void()]));
+    example "Block(($_) -> (1 + 1))" => "2";
+
     /// Gives its argument. It tells YQL's optimiser that a condition is mostly true.
     "Likely" = scalar("condition", |call| condition(&call.value(0)?));
     example "Likely(1 < 2)" => "true";
@@ -82,7 +98,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
     example "EvaluateExpr(6 * 7)" => "42";
 
     /// Computes a string before the query runs, for use as a name.
-    "EvaluateAtom" = scalar("text", |call| Ok(Expr::string(call.text(0)?)));
+    "EvaluateAtom" | "AsAtom" = scalar("text", |call| Ok(Expr::string(call.text(0)?)));
     example "EvaluateAtom('co' || 'lumn')" => "column";
 };
 

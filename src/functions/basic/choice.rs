@@ -15,12 +15,20 @@ pub const FUNCTIONS: &[Function] = builtins! {
 
     /// Gives `then` where the condition is true, and elsewhere `otherwise` or NULL. Only the
     /// chosen one is computed.
-    "IF" = scalar("condition, then, otherwise?", |call| {
+    "IF" | "IF_STRICT" = scalar("condition, then, otherwise?", |call| {
         let branch = (call.value(0)?, call.value(1)?);
         operators::case(vec![branch], call.optional_value(2)?.unwrap_or_else(Expr::null))
     });
     example "IF(2 > 1, 'more', 'less')" => "more";
     example "IF(2 < 1, 'more')" => "NULL";
+
+    /// Gives NULL where the two are equal, and elsewhere the first.
+    "NULLIF" = scalar("value, unwanted", |call| {
+        let (value, unwanted) = (call.value(0)?, call.value(1)?);
+        operators::case(vec![(compare(Comparison::Equal, &value, &unwanted)?, Expr::null())], value)
+    });
+    example "NULLIF(0, 0)" => "NULL";
+    example "NULLIF(5, 0)" => "5";
 
     /// Replaces NaN in a Float, Double or Decimal.
     "NANVL" = scalar("number, replacement", replace_nan);

@@ -2,6 +2,7 @@
 
 mod code;
 mod evaluate;
+mod low_level;
 mod repr;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,7 +12,7 @@ use crate::plan::Expr;
 use crate::types::{Type, Value};
 use crate::{Result, bail};
 use code::{Code, Kind, code_type, node};
-pub use evaluate::function as low_level_call;
+pub use low_level::function as low_level_call;
 
 pub const FUNCTIONS: &[Function] = builtins! {
     /// Code for an atom: text without a type, such as the name of a member.

@@ -1,6 +1,7 @@
 //! Functions that build dictionaries and read them. A dictionary's column is a list of pairs
 //! sorted by key, so most are list functions underneath.
 
+pub mod edit;
 pub mod sets;
 
 use super::lists::{List, empty_list, is_present, lowest, over_list_or};
@@ -21,6 +22,10 @@ pub const FUNCTIONS: &[Function] = builtins! {
     /// An empty set with keys of the given type.
     "SetCreate" = scalar("key_type", |call| Ok(empty(dict_type(call.type_or_text(0)?, Type::Void)?)));
     example "FormatType(TypeOf(SetCreate(String)))" => "Set<String>";
+
+    /// The dictionary `{}`, whose keys and payloads have no type.
+    "EmptyDict" = scalar("", |_| Ok(empty(Type::EmptyDict)));
+    example "FormatType(TypeOf(EmptyDict()))" => "EmptyDict";
 
     /// A dictionary from a list of (key, payload). Of pairs with equal keys the first stays.
     "ToDict" | "ToSortedDict" | "ToHashedDict" = scalar("pairs", to_dict);
@@ -60,7 +65,7 @@ fn empty(ty: Type) -> Expr {
 }
 
 /// A dictionary as its list of pairs. The literal `{}` gives `None`.
-fn entries(dict: &Expr) -> Result<Option<List>> {
+pub(super) fn entries(dict: &Expr) -> Result<Option<List>> {
     match dict.ty() {
         Type::EmptyDict => Ok(None),
         ty @ Type::Dict(..) => {

@@ -58,7 +58,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
     /// A node with the entries of a map in place of its attributes. NULL if that is no map.
     "Yson::WithAttributes"(node: Node<'_>, attributes: Node<'_>) -> Result<Option<NewNode>> {
         let mut out = Buffer::new();
-        write_attributed(&attributes.entries()?, node.split()?.1, &mut Writer::new(&mut out, Style::Binary))?;
+        write_attributed(&attributes.entries()?, node.bare()?, &mut Writer::new(&mut out, Style::Binary))?;
         Ok((attributes.token()? == Token::Map).then_some(NewNode(out)))
     }
     example "Yson::SerializeText(Yson::WithAttributes('<a = 1> 5'y, '{b = 2}'y))" => r#"<"b"=2>5"#;

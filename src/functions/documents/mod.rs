@@ -4,6 +4,8 @@
 //! are put in order, and repeated ones dropped, only where that shows.
 
 pub mod conversions;
+pub mod events;
+pub mod exact;
 mod extraction;
 pub mod inspection;
 pub mod lookups;

@@ -82,15 +82,26 @@ impl<'a> Node<'a> {
 
     /// The attributes, in order, and the value without them.
     pub fn split(self) -> Result<(Vec<Entry<'a>>, Self)> {
-        let (mut parser, mut attributes) = (Parser::new(self.0), Vec::new());
+        let mut attributes = Vec::new();
+        let bare = self.each_attribute(|attribute| attributes.push(attribute))?;
+        put_in_order(&mut attributes);
+        Ok((attributes, bare))
+    }
+
+    /// The value without its attributes.
+    pub fn bare(self) -> Result<Self> {
+        self.each_attribute(|_| {})
+    }
+
+    fn each_attribute(self, mut visit: impl FnMut(Entry<'a>)) -> Result<Self> {
+        let mut parser = Parser::new(self.0);
         if self.0.trim_ascii_start().starts_with(b"<") {
             parser.start()?;
             while let Some(name) = parser.next_attribute()? {
-                attributes.push((name, Self(parser.skip()?)));
+                visit((name, Self(parser.skip()?)));
             }
-            put_in_order(&mut attributes);
         }
-        Ok((attributes, Self(&self.0[parser.position()..])))
+        Ok(Self(&self.0[parser.position()..]))
     }
 
     /// The value at a key of a map, or at the place in a list that the key spells.

@@ -11,6 +11,10 @@ use crate::types::{Type, Value, decimal};
 use crate::{Result, bail};
 
 pub const FUNCTIONS: &[Function] = builtins! {
+    /// The list `[]`, whose items have no type.
+    "EmptyList" = scalar("", |_| Ok(super::empty_list()));
+    example "FormatType(TypeOf(EmptyList()))" => "EmptyList";
+
     /// An empty list with items of the given type.
     "ListCreate" = scalar("type", list_create);
     example "FormatType(TypeOf(ListCreate(Int32?)))" => "List<Int32?>";

@@ -6,6 +6,7 @@ use super::pattern::{Failure, Pattern, texts};
 use super::searcher::Searcher;
 use super::syntax::{DEFAULT_MEMORY, Dialect, Encoding, Extent, PerlExtras, Syntax};
 use crate::columns::Column;
+use crate::functions::distinct::once_per_distinct;
 use crate::functions::rows::{Cursor, Output, collect};
 use crate::functions::strings::shapes::{Buffer, Items, Text};
 use crate::functions::{Call, Function, Term, builtins, convert, scalar, term};
@@ -179,14 +180,15 @@ fn is_valid(call: &mut Call<'_>) -> Result<Expr> {
         call.value_as(0, &Type::String.optional())?,
         syntax(call, Extent::First)?,
     );
-    Ok(call.kernel([source], Type::Bool).run_lambdas(move |input| {
+    let kernel = call.kernel([source], Type::Bool);
+    Ok(kernel.run_lambdas(once_per_distinct(move |input| {
         let sources = Cursor::<Option<&[u8]>>::new(input.args.first());
         collect(input.rows, |row| {
             sources
                 .get(row)
                 .is_some_and(|source| Searcher::new(source, syntax).is_ok())
         })
-    }))
+    })))
 }
 
 fn capture(call: &mut Call<'_>) -> Result<Term> {

@@ -145,15 +145,30 @@ fn significant(number: f64, digits: i32) -> Buffer {
         out.make_ascii_lowercase();
         return out;
     }
-    let (_, magnitude) = scientific(number, 17);
+    let magnitude = if number == 0.0 {
+        0
+    } else {
+        number.abs().log10().floor() as i32
+    };
     let (mut mantissa, exponent) =
         scientific(past_half(number, digits - 1 - magnitude), digits - 1);
     if (-4..digits).contains(&exponent) {
-        return fixed(number, digits - 1 - exponent);
+        move_point(&mut mantissa, exponent);
+        trim_zeros(&mut mantissa);
+        return mantissa;
     }
     trim_zeros(&mut mantissa);
     write!(mantissa, "e{exponent:+03}");
     mantissa
+}
+
+/// Multiplies a mantissa by a power of ten, which must be below its number of digits.
+fn move_point(mantissa: &mut Vec<u8>, exponent: i32) {
+    let first = usize::from(mantissa.starts_with(b"-"));
+    mantissa.retain(|&byte| byte != b'.');
+    let zeros = repeat_n(b'0', exponent.min(0).unsigned_abs() as usize);
+    mantissa.splice(first..first, zeros);
+    mantissa.insert(first + 1 + exponent.max(0) as usize, b'.');
 }
 
 fn scientific(number: f64, decimals: i32) -> (Buffer, i32) {

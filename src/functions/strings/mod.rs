@@ -3,6 +3,7 @@
 pub mod ascii;
 mod base;
 pub mod codecs;
+pub mod compression;
 pub mod edit;
 pub mod escapes;
 pub mod formatting;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use polars_arrow::array::{Array, ListArray};
 
 use crate::columns::{Bytes, Column, downcast};
+use crate::functions::distinct::Distinct;
 use crate::functions::rows::{Argument, List, MAX_STRING_BYTES, Output, bytes_output};
 use crate::types::Type;
 use crate::{Result, bail};
@@ -247,11 +248,11 @@ pub trait Prepare<'a> {
     fn prepare(text: &'a [u8]) -> Self;
 }
 
-/// A String argument that is prepared once where it is a constant, and else for each row.
+/// A String argument that is prepared once for each distinct value.
 pub type Prepared<T> = Rc<T>;
 
 impl<'a, T: Prepare<'a>> Argument<'a> for Prepared<T> {
-    type Reader = (&'a Bytes, Option<Self>);
+    type Reader = (Vec<u32>, Vec<Self>);
 
     fn ty() -> Type {
         Type::String
@@ -259,16 +260,13 @@ impl<'a, T: Prepare<'a>> Argument<'a> for Prepared<T> {
 
     fn reader(array: &'a dyn Array) -> Self::Reader {
         let texts: &Bytes = downcast(array);
-        (
-            texts,
-            (texts.len() == 1).then(|| Rc::new(T::prepare(texts.value(0)))),
-        )
+        let Distinct { ids, firsts } = Distinct::of(&[Column::from_array(array.to_boxed())]);
+        let prepare = |&row: &u32| Rc::new(T::prepare(texts.value(row as usize)));
+        (ids, firsts.iter().map(prepare).collect())
     }
 
     #[inline]
-    fn read((texts, constant): &Self::Reader, row: usize) -> Self {
-        constant
-            .clone()
-            .unwrap_or_else(|| Rc::new(T::prepare(texts.value(row))))
+    fn read((ids, prepared): &Self::Reader, row: usize) -> Self {
+        prepared[ids[row] as usize].clone()
     }
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::constructors::signature;
+use crate::functions::structs::parts;
 use crate::functions::{
     Arguments, Call, Callable, Context, Function, Term, builtins, convert, scalar, term,
 };
@@ -17,6 +18,11 @@ pub const FUNCTIONS: &[Function] = builtins! {
     "Callable" = term("type, lambda", callable);
     example "Callable(Callable<(Double)->Double>, ($x) -> ($x / 2))(1)" => "0.5";
 
+    /// A module's function. With `RunConfig`, what the function gives for those arguments.
+    "Udf" = term("function, types..., value AS RunConfig?, value AS Depends?", udf);
+    example "Udf(String::AsciiToUpper)('a')" => "A";
+    example "Udf(Re2::Grep, 'a+' AS RunConfig)('baa')" => "true";
+
     /// How many arguments a lambda takes.
     "LambdaArgumentsCount" = scalar("lambda", |call| count(*call.function_argument(0)?.arity().end()));
     example "LambdaArgumentsCount(($x, $y) -> ($x + $y))" => "2";
@@ -28,6 +34,32 @@ pub const FUNCTIONS: &[Function] = builtins! {
     });
     example "LambdaOptionalArgumentsCount(($x, $y?) -> ($x + $y))" => "1";
 };
+
+fn udf(call: &mut Call<'_>) -> Result<Term> {
+    let function = Term::Function(call.function_argument(0)?);
+    if call.args.len() > 1 || call.take_named("TypeConfig").is_some() {
+        return Err(Diagnostic::unsupported(
+            "giving a function types or a TypeConfig",
+        ));
+    }
+    // These only tell a cluster when to run the function, and what to set aside for it.
+    for hint in ["Depends", "Cpu", "ExtraMem"] {
+        call.take_named(hint);
+    }
+    let Some(config) = call.take_named("RunConfig") else {
+        return Ok(function);
+    };
+    let config = call.cx.value(config)?;
+    let arguments = match config.ty() {
+        Type::Tuple(_) => parts(&config)?,
+        _ => vec![config],
+    };
+    function.apply(
+        call.cx,
+        arguments.into_iter().map(Term::Value).collect(),
+        &call.span,
+    )
+}
 
 fn count(count: usize) -> Result<Expr> {
     match u32::try_from(count) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::handles::{self, Handle};
+use crate::functions::distinct::once_per_distinct;
 use crate::functions::rows::per_row;
 use crate::functions::structs::position;
 use crate::functions::{Call, Function, Term, builtins, expected, scalar, term};
@@ -37,6 +38,10 @@ pub const FUNCTIONS: &[Function] = builtins! {
     /// The type `T?`.
     "OptionalType" = term("type", |call| Ok(call.ty(0)?.optional().into()));
     example "FormatType(OptionalType(Bool))" => "Bool?";
+
+    /// The type `T?`, unless `T` is Optional already.
+    "AsOptionalType" = term("type", |call| Ok(call.ty(0)?.or_null().into()));
+    example "FormatType(AsOptionalType(Bool?))" => "Bool?";
 
     /// The type `List<T>`.
     "ListType" = term("type", |call| Ok(Type::list(call.ty(0)?).into()));
@@ -177,9 +182,9 @@ fn derive(
     };
     let derived = Expr::lift(&[handle], |handle| {
         let kernel = call.kernel(handle.to_vec(), handles::handle_type());
-        Ok(kernel.try_run(move |input| {
+        Ok(kernel.try_run(once_per_distinct(move |input| {
             per_row!(input, (handle: Handle<'_>) -> Result<Type> { derive(&handle.get()?) })
-        }))
+})))
     });
     derived.map(Term::Value)
 }
@@ -241,7 +246,7 @@ pub(in crate::functions) fn dict_type(key: Type, payload: Type) -> Result<Type> 
     Ok(Type::dict(key, payload))
 }
 
-pub(super) fn struct_type(mut members: Vec<Member>) -> Result<Type> {
+pub(in crate::functions) fn struct_type(mut members: Vec<Member>) -> Result<Type> {
     members.sort_by(|a, b| a.name.cmp(&b.name));
     match members.windows(2).find(|pair| pair[0].name == pair[1].name) {
         Some(pair) => bail!("there are two members named `{}`", pair[0].name),

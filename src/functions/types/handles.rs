@@ -4,6 +4,7 @@ use super::constructors::{
     callable_type, data_type, dict_parts, dict_type, signature, struct_type, variant_type,
 };
 use crate::columns::Column;
+use crate::functions::distinct::once_per_distinct;
 use crate::functions::rows::{List, bytes_argument, bytes_output};
 use crate::functions::{Call, Function, Term, builtins, expected, scalar, term};
 use crate::plan::Expr;
@@ -146,7 +147,7 @@ pub const FUNCTIONS: &[Function] = builtins! {
 
 const AUTO_MAP: &str = "AutoMap";
 
-pub(super) fn handle_type() -> Type {
+pub(in crate::functions) fn handle_type() -> Type {
     Type::Resource("_Type".into())
 }
 
@@ -184,7 +185,7 @@ fn evaluate_type(call: &mut Call<'_>) -> Result<Term> {
 }
 
 /// The word that the text of a type starts with, except where another says more.
-fn kind(ty: &Type) -> String {
+pub(in crate::functions) fn kind(ty: &Type) -> String {
     match ty {
         _ if ty.is_data() => "Data".into(),
         Type::Optional(_) => "Optional".into(),
@@ -220,18 +221,19 @@ fn arguments_type() -> Type {
     ]))
 }
 
-/// A kernel over whole values. Each row parses or prints a type, which costs far more.
+/// A kernel over whole values, run once for each distinct row.
 fn on_values(
     call: &mut Call<'_>,
     args: Vec<Expr>,
     ty: Type,
     compute: impl Fn(&[Value]) -> Result<Value> + Send + Sync + 'static,
 ) -> Expr {
-    call.kernel(args, ty.clone()).try_run(move |input| {
-        let row = |row| compute(&input.args.iter().map(|a| a.value(row)).collect::<Vec<_>>());
-        let results = (0..input.rows).map(row).collect::<Result<Vec<_>>>()?;
-        Ok(Column::from_values(&ty, &results))
-    })
+    call.kernel(args, ty.clone())
+        .try_run(once_per_distinct(move |input| {
+            let row = |row| compute(&input.args.iter().map(|a| a.value(row)).collect::<Vec<_>>());
+            let results = (0..input.rows).map(row).collect::<Result<Vec<_>>>()?;
+            Ok(Column::from_values(&ty, &results))
+        }))
 }
 
 fn components(call: &mut Call<'_>, ty: Type, split: fn(Type) -> Result<Value>) -> Result<Expr> {

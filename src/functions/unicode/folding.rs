@@ -1,7 +1,9 @@
 //! Transliteration into Latin letters, and folding for comparisons that ignore case and accents.
 
-use unicode_normalization::UnicodeNormalization;
+use std::sync::LazyLock;
+
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::forms::lower;
 use crate::functions::strings::shapes::{Buffer, Utf8};
@@ -106,6 +108,10 @@ impl Language {
     }
 }
 
+fn is_letter(character: char) -> bool {
+    matches!(character, 'Ѐ'..='џ') || character.is_alphabetic()
+}
+
 fn transliterate(text: &str, language: Language) -> Buffer {
     let spelling = |letter| {
         language
@@ -113,24 +119,28 @@ fn transliterate(text: &str, language: Language) -> Buffer {
             .or((letter == 'İ').then_some("i"))
     };
     let belongs = |letter: char| {
-        !letter.is_alphabetic()
+        !is_letter(letter)
             || spelling(letter).is_some()
             || language == Language::Turkish && letter.is_ascii()
     };
     let mut out = Buffer::new();
-    for word in text.split_inclusive(|letter: char| !letter.is_alphabetic()) {
-        let in_alphabet = word.chars().all(belongs);
+    for word in text.split_inclusive(|letter| !is_letter(letter)) {
+        if word.is_ascii() && language != Language::Turkish || !word.chars().all(belongs) {
+            out.extend_from_slice(word.as_bytes());
+            continue;
+        }
+        let is_capital = |letter| lower(letter) != letter;
         let in_capitals =
-            !word.contains(char::is_lowercase) && word.matches(char::is_uppercase).count() > 1;
+            word.matches(is_capital).count() > 1 && !word.contains(char::is_lowercase);
         for letter in word.chars() {
-            let Some(latin) = spelling(letter).filter(|_| in_alphabet) else {
+            let Some(latin) = spelling(letter) else {
                 out.push_char(letter);
                 continue;
             };
             let capitals = if in_capitals {
                 latin.len()
             } else {
-                usize::from(letter.is_uppercase())
+                usize::from(is_capital(letter))
             };
             let start = out.len();
             out.extend_from_slice(latin.as_bytes());
@@ -152,8 +162,15 @@ struct Folding {
 
 impl Folding {
     fn apply(&self, text: &str) -> Buffer {
+        match is_nfkc_quick(text.chars()) {
+            IsNormalized::Yes => self.fold(text.chars()),
+            _ => self.fold(text.nfkc()),
+        }
+    }
+
+    fn fold(&self, normalized: impl Iterator<Item = char>) -> Buffer {
         let mut out = Buffer::new();
-        for character in text.nfkc() {
+        for character in normalized {
             let cased = if self.case {
                 self.language.lower(character)
             } else {
@@ -174,12 +191,17 @@ impl Folding {
 }
 
 fn unaccented(letter: char) -> char {
+    static UP_TO_CYRILLIC: LazyLock<Vec<char>> =
+        LazyLock::new(|| ('\0'..='ԯ').map(base_letter).collect());
+    let known = UP_TO_CYRILLIC.get(letter as usize).copied();
+    known.unwrap_or_else(|| base_letter(letter))
+}
+
+fn base_letter(letter: char) -> char {
     // Strokes and descenders are no separate marks in Unicode, and й is a letter in its own right.
     const MARKED: &str = "йЙґҐғҒҗҖҙҘқҚңҢҫҪҳҲҷҶıøØłŁđĐħĦ";
     const PLAIN: &str = "йЙгГгГжЖзЗкКнНсСхХчЧioOlLdDhH";
-    if letter.is_ascii() {
-        return letter;
-    }
+
     let listed = MARKED
         .chars()
         .zip(PLAIN.chars())

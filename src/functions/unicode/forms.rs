@@ -84,7 +84,12 @@ fn title_case(text: &str) -> Utf8<Buffer> {
 
 /// YQL maps one character to one, whatever surrounds it.
 pub fn lower(character: char) -> char {
-    character.to_lowercase().next().unwrap_or(character)
+    // The commonest letters are spared a search of Unicode's tables.
+    match character {
+        'а'..='џ' => character,
+        _ if character.is_ascii() => character.to_ascii_lowercase(),
+        _ => character.to_lowercase().next().unwrap_or(character),
+    }
 }
 
 fn upper(character: char) -> char {

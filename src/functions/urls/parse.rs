@@ -1,5 +1,6 @@
 //! Validates an absolute URL and brings its parts to their normal form.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -107,7 +108,10 @@ impl Url {
         }
         let &(scheme, default_port) = known.ok_or(Flaw::Scheme)?;
         let (host, port) = split_port(authority)?;
-        let host_text = normal_host(host)?;
+        let mut text = Buffer::of(scheme.as_bytes());
+        let scheme = 0..text.len();
+        text.extend_from_slice(b"://");
+        let host = append_host(&mut text, host)?;
         let number = port
             .map(|port| port.to_str_lossy().parse::<u16>())
             .transpose();
@@ -115,11 +119,6 @@ impl Url {
             .map_err(|_| Flaw::Port)?
             .is_some_and(|port| [0, default_port].contains(&port));
 
-        let mut text = Buffer::new();
-        let scheme = append(&mut text, b"", scheme.as_bytes())?;
-        text.extend_from_slice(b"://");
-        let host = text.len()..text.len() + host_text.len();
-        text.extend_from_slice(&host_text);
         let port = port.map(|port| append(&mut text, b":", port)).transpose()?;
         let path = append_path(&mut text, path)?;
         let mut query = query
@@ -154,24 +153,26 @@ fn split_scheme(url: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 fn split_port(authority: &[u8]) -> Result<(&[u8], Option<&[u8]>), Flaw> {
-    match authority
-        .rsplit_once_str(":")
-        .filter(|_| !authority.ends_with(b"]"))
-    {
+    let colon = authority
+        .rfind_byte(b':')
+        .filter(|_| !authority.ends_with(b"]"));
+    match colon.map(|colon| (&authority[..colon], &authority[colon + 1..])) {
         Some((host, port)) if port.iter().all(u8::is_ascii_digit) => Ok((host, non_empty(port))),
         Some(_) => Err(Flaw::Format),
         None => Ok((authority, None)),
     }
 }
 
-fn normal_host(host: &[u8]) -> Result<Vec<u8>, Flaw> {
+fn append_host(text: &mut Vec<u8>, host: &[u8]) -> Result<Range<usize>, Flaw> {
+    let start = text.len();
     if let [b'[', address @ .., b']'] = host
         && !address.is_empty()
         && address
             .iter()
             .all(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte))
     {
-        return Ok(host.to_ascii_lowercase());
+        text.extend(host.iter().map(u8::to_ascii_lowercase));
+        return Ok(start..text.len());
     }
     let is_named = host
         .iter()
@@ -179,14 +180,15 @@ fn normal_host(host: &[u8]) -> Result<Vec<u8>, Flaw> {
     if !is_named || host.iter().any(|&byte| byte <= b' ' || byte == b':') {
         return Err(Flaw::Format);
     }
-    let mut host: Vec<u8> =
-        percent_encoding::percent_decode(host.trim_end_with(|end| end == '.')).collect();
+    let mut host = Cow::from(percent_encoding::percent_decode(
+        host.trim_end_with(|end| end == '.'),
+    ));
     if !host.is_ascii() {
-        host = punycode::to_ascii(&host).ok_or(Flaw::Host)?.to_vec();
+        host = punycode::to_ascii(&host).ok_or(Flaw::Host)?.to_vec().into();
     }
-    host.make_ascii_lowercase();
     if is_domain_name(&host) {
-        Ok(host)
+        text.extend(host.iter().map(u8::to_ascii_lowercase));
+        Ok(start..text.len())
     } else {
         Err(Flaw::Host)
     }
@@ -194,14 +196,17 @@ fn normal_host(host: &[u8]) -> Result<Vec<u8>, Flaw> {
 
 /// Underscores are allowed, but not in the last two labels.
 fn is_domain_name(host: &[u8]) -> bool {
-    host.rsplit_str(".").enumerate().all(|(level, label)| {
-        let allowed =
-            |&byte: &u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_' && level >= 2;
-        let ends_well = label
-            .last()
-            .is_some_and(|last| level == 0 || last.is_ascii_alphanumeric());
-        ends_well && !label.starts_with(b"-") && label.iter().all(allowed)
-    })
+    host.rsplit(|&byte| byte == b'.')
+        .enumerate()
+        .all(|(level, label)| {
+            let allowed = |&byte: &u8| {
+                byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_' && level >= 2
+            };
+            let ends_well = label
+                .last()
+                .is_some_and(|last| level == 0 || last.is_ascii_alphanumeric());
+            ends_well && !label.starts_with(b"-") && label.iter().all(allowed)
+        })
 }
 
 /// Appends a delimiter and a part with its escapes unified, and returns where the part is.
@@ -228,7 +233,7 @@ fn append(text: &mut Vec<u8>, delimiter: &[u8], mut part: &[u8]) -> Result<Range
 fn append_path(text: &mut Vec<u8>, path: &[u8]) -> Result<Range<usize>, Flaw> {
     let root = text.len();
     let mut is_folder = true;
-    for segment in path.split_str("/").skip(1) {
+    for segment in path.split(|&byte| byte == b'/').skip(1) {
         let slash = text.len();
         let segment = append(text, b"/", segment)?;
         let after_scheme = [&b"http:"[..], b"https:"]
