@@ -1,6 +1,6 @@
 //! Flags, the ways to pass a script, exit statuses, pipes and signals.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
 use crate::sandbox::{Outcome, Sandbox};
@@ -134,11 +134,10 @@ fn a_full_output_is_an_error() {
 #[test]
 fn ctrl_c_exits_with_130_and_commits_nothing() {
     let sandbox = Sandbox::new();
-    let script = format!("INSERT INTO t SELECT 7 AS n; {MANY_ROWS}");
-    let mut child = start_printing(&sandbox, "vertical", &script);
+    let endless = "INSERT INTO t SELECT 7 AS n; SELECT * FROM system.numbers";
+    let mut child = start_printing(&sandbox, "vertical", endless);
     interrupt(&child);
-    let mut rest = Vec::new();
-    child.stdout.take().unwrap().read_to_end(&mut rest).unwrap();
+    std::io::copy(&mut child.stdout.take().unwrap(), &mut std::io::sink()).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(sandbox.run(&["-c", "SELECT n FROM t"]).status, Some(1));
 }

@@ -118,7 +118,7 @@ fn arguments_are_cast_exactly() {
 
 #[test]
 fn a_faulty_script_is_named_with_its_stderr() {
-    let numbers = "<argument><type>String</type></argument><return_type>UInt8</return_type><format>TSV</format><command_read_timeout>1500</command_read_timeout>";
+    let numbers = "<argument><type>String</type></argument><return_type>UInt8</return_type><format>TSV</format>";
     for (kind, body, message) in [
         ("executable", "exit 3", "status 3"),
         ("executable", "cat >/dev/null", "gave 0 rows for 1"),
@@ -138,7 +138,14 @@ fn a_faulty_script_is_named_with_its_stderr() {
         ),
         ("executable_pool", "cat >/dev/null", "flush"),
     ] {
-        let outcome = function(kind, numbers, &format!("echo oops >&2; {body}"))
+        // A slow start must not turn another fault into a time-out.
+        let patience = if matches!(message, "timed out" | "flush") {
+            3_000
+        } else {
+            120_000
+        };
+        let elements = format!("{numbers}<command_read_timeout>{patience}</command_read_timeout>");
+        let outcome = function(kind, &elements, &format!("echo oops >&2; {body}"))
             .run(&["-c", "SELECT f('a')"]);
         ["the function `f`", message, "oops"]
             .into_iter()

@@ -103,9 +103,9 @@ fn joins_are_ordered_by_their_keys() {
 fn a_file_that_shrinks_while_it_is_read_is_an_error() {
     let sandbox = Sandbox::new();
     sandbox.put("t.csv", format!("n\n{}", "1234567\n".repeat(12_000_000)));
-    // The pipe holds the query back until the file has been cut.
+    // The pipe holds the query back until the file has been cut. Many threads would read it all ahead.
     let outcome = sandbox.shell(
-        "yql --no-cache --format csv -c 'SELECT * FROM t' | { head -n 1; truncate -s 10 root/t.csv; cat > /dev/null; }",
+        "RAYON_NUM_THREADS=2 yql --no-cache --format csv -c 'SELECT * FROM t' | { head -n 1; truncate -s 10 root/t.csv; cat > /dev/null; }",
     );
     outcome.failure(1, "t.csv");
 }

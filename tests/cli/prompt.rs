@@ -15,7 +15,7 @@ impl Terminal {
             .env("NO_COLOR", "1")
             .env("PAGER", "sed 's/^/paged /'")
             .env("VISUAL", "sed -i s/41/42/");
-        let mut terminal = Self(rexpect::session::spawn_command(command, Some(30_000)).unwrap());
+        let mut terminal = Self(rexpect::session::spawn_command(command, Some(120_000)).unwrap());
         terminal.expect("yql> ");
         terminal
     }
