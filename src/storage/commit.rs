@@ -6,15 +6,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::chunks::StagedChunk;
+use super::conflicts::{check_only_extended, check_unchanged, conflict};
 use super::draft::{Draft, Start};
 use super::journal::{Change, Journal, Step};
 use super::manifest::{self, MANIFEST_NAME, Manifest};
 use super::place::{Place, Version};
 use super::replicas::Update;
-use super::snapshot::Input;
 use super::staging::Staging;
 use super::store::Store;
-use super::{Snapshot, TablePath, disk};
+use super::{Snapshot, disk};
 use crate::formats::file::{Format, Text};
 use crate::formats::{Location, parallel};
 use crate::types::Member;
@@ -120,37 +120,6 @@ impl Staged {
             Self::File(path, _) => vec![path.clone()],
         }
     }
-}
-
-/// For a table that the script replaces: even rows that were only added would be lost.
-fn check_unchanged(input: &Input) -> Result<Option<Version>> {
-    match input.place.latest_version()? {
-        latest if latest == input.version => Ok(latest),
-        latest => Err(change_of(input, latest.as_ref())),
-    }
-}
-
-fn check_only_extended(input: &Input) -> Result<()> {
-    match (input.place.latest_version()?, &input.version) {
-        (Some(now), Some(then)) if now.extends(then) => Ok(()),
-        (latest, version) if latest == *version => Ok(()),
-        (latest, _) => Err(change_of(input, latest.as_ref())),
-    }
-}
-
-fn change_of(input: &Input, latest: Option<&Version>) -> Diagnostic {
-    let change = match (latest, &input.version) {
-        (None, _) => "dropped",
-        (_, None) => "created",
-        (Some(now), Some(then)) if now.extends(then) => "appended to",
-        _ => "rewritten",
-    };
-    conflict(&input.name, change)
-}
-
-fn conflict(name: &TablePath, change: &str) -> Diagnostic {
-    let message = format!("conflict: the table `{name}` was {change} while this script ran");
-    Diagnostic::invalid(message).hint("nothing was written; run the script again")
 }
 
 /// The manifest that a draft's chunks are to be added to, or nothing if the table stays as it is.

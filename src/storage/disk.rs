@@ -69,13 +69,23 @@ pub fn sync(paths: &[PathBuf]) -> Result<()> {
     parallel::map_on(SYNCS_AT_ONCE, paths, sync).map(drop)
 }
 
+/// A locked file or folder. Closing it would not release the lock while a child that is being
+/// started holds a copy of the descriptor, so dropping it unlocks it first.
+pub struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.0.unlock().ok();
+    }
+}
+
 /// Repeats an attempt to lock a file until it succeeds or the user interrupts.
-pub fn wait_for_lock(path: &Path, attempt: fn(&File) -> Result<(), TryLockError>) -> Result<File> {
+pub fn wait_for_lock(path: &Path, attempt: fn(&File) -> Result<(), TryLockError>) -> Result<Lock> {
     let file = File::open(path).map_err(|e| Diagnostic::io(path, e))?;
     let mut pause = Duration::from_micros(100);
     loop {
         match attempt(&file) {
-            Ok(()) => return Ok(file),
+            Ok(()) => return Ok(Lock(file)),
             Err(TryLockError::Error(e)) => return Err(Diagnostic::io(path, e)),
             Err(TryLockError::WouldBlock) => interrupt::check()?,
         }
@@ -85,8 +95,22 @@ pub fn wait_for_lock(path: &Path, attempt: fn(&File) -> Result<(), TryLockError>
 }
 
 /// Locks a file or folder that nobody else has locked in any way.
-pub fn lock_if_free(path: &Path) -> Option<File> {
-    File::open(path).ok().filter(|file| file.try_lock().is_ok())
+pub fn lock_if_free(path: &Path) -> Option<Lock> {
+    let file = File::open(path).ok()?;
+    file.try_lock().ok().map(|()| Lock(file))
+}
+
+/// Takes a shared lock. A purge holds the exclusive one for an instant, but `flock(1)` may hold
+/// it for good, so this does not wait long.
+pub fn share(path: &Path) -> Option<Lock> {
+    let file = File::open(path).ok()?;
+    for _ in 0..50 {
+        if file.try_lock_shared().is_ok() {
+            return Some(Lock(file));
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    None
 }
 
 /// What is at a path, without following a link at its end.

@@ -140,7 +140,7 @@ impl Draft {
             Some(format) => file::open(&Location::new(self.file(format)?), format, options)?,
             None => {
                 let manifest = self.base().and_then(Version::manifest);
-                let mut tables = manifest.map_or_else(Vec::new, |found| self.place.chunks(found));
+                let mut tables = manifest.map_or_default(|found| self.place.chunks(found));
                 tables.extend(self.parts.tables());
                 Arc::new(Chain::new(self.columns.to_vec(), tables))
             }

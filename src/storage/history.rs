@@ -5,9 +5,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -27,7 +25,7 @@ pub struct History {
     pub store: Store,
     upkeep: Upkeep,
     /// A shared lock that keeps what later commits retire.
-    anchor: Mutex<Option<File>>,
+    anchor: Mutex<Option<disk::Lock>>,
     /// The steps of our own commit, where they could not be made.
     unapplied: Differences,
     later: Mutex<Later>,
@@ -65,10 +63,10 @@ impl History {
                     unapplied.add(&store, head, &journal, Step::outcome);
                 }
             }
-            let anchor = share(&store.anchor(head));
+            let anchor = disk::share(&store.anchor(head));
             // A purge may have come between finding the commit and locking it.
-            let is_kept = match head {
-                0 => store.head()? == 0,
+            let is_kept = match (&anchor, head) {
+                (None, _) | (_, 0) => store.head()? == head,
                 _ => disk::is_folder(&store.commit(head)),
             };
             if is_kept {
@@ -151,19 +149,6 @@ impl History {
         let message = "conflict: another script changed the tree while this one was reading it";
         Err(Diagnostic::invalid(message).hint("run the script again"))
     }
-}
-
-/// Takes a shared lock. A purge holds the exclusive one for an instant, but `flock(1)` may hold
-/// it for good, so this does not wait long.
-fn share(anchor: &Path) -> Option<File> {
-    let file = File::open(anchor).ok()?;
-    for _ in 0..50 {
-        if file.try_lock_shared().is_ok() {
-            return Some(file);
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    None
 }
 
 impl Step {

@@ -7,6 +7,7 @@
 mod attributes;
 mod chunks;
 mod commit;
+mod conflicts;
 mod describe;
 mod disk;
 mod draft;

@@ -47,6 +47,15 @@ impl Place {
         })
     }
 
+    /// Like [`intact_copy`](Self::intact_copy), for a chunk that our own commit may have added.
+    fn latest_intact_copy(&self, chunk: &Chunk) -> Result<File> {
+        let own = Location::new(self.path.join(&chunk.file));
+        let copies = std::iter::once(own).chain(self.copies(chunk).split_off(1));
+        first_success(copies, |copy| {
+            parquet::verify(&copy, &chunk.seal).and_then(|()| copy.file())
+        })
+    }
+
     pub(super) fn open_chunk(&self, chunk: &Chunk, columns: &Arc<[Member]>) -> Arc<dyn Table> {
         let open = |copy| parquet::open_sealed(copy, columns.clone(), chunk.seal.clone());
         let mut copies: Vec<_> = self.copies(chunk).into_iter().map(open).collect();
@@ -92,17 +101,6 @@ impl Update {
             .and_then(|()| disk::sync(std::slice::from_ref(&partial)))
             .and_then(|()| disk::rename(&partial, &path));
         copied.inspect_err(|_| drop(fs::remove_file(&partial)))
-    }
-}
-
-impl Place {
-    /// Like [`intact_copy`](Self::intact_copy), for a chunk that our own commit may have added.
-    fn latest_intact_copy(&self, chunk: &Chunk) -> Result<File> {
-        let own = Location::new(self.path.join(&chunk.file));
-        let copies = std::iter::once(own).chain(self.copies(chunk).split_off(1));
-        first_success(copies, |copy| {
-            parquet::verify(&copy, &chunk.seal).and_then(|()| copy.file())
-        })
     }
 }
 

@@ -91,5 +91,5 @@ fn spell(row: &Batch, columns: &[Member]) -> String {
         }
     }
     writer.end_list();
-    String::from_utf8_lossy(&text).into()
+    String::from_utf8_lossy_owned(text)
 }

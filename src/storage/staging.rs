@@ -27,7 +27,7 @@ const WAITING_BYTES: usize = 256 << 20;
 pub struct Staging {
     pub store: Store,
     /// Made when the first file is, and locked so that others know that we are alive.
-    folder: Mutex<Option<(PathBuf, File)>>,
+    folder: Mutex<Option<(PathBuf, disk::Lock)>>,
     files: AtomicUsize,
     waiting_bytes: AtomicUsize,
 }

@@ -19,7 +19,7 @@ pub struct Store {
 
 /// The right to change the tree, which one process has at a time.
 pub struct WriteLock {
-    _file: File,
+    _held: disk::Lock,
 }
 
 impl Store {
@@ -84,8 +84,8 @@ impl Store {
     }
 
     pub fn lock(&self) -> Result<WriteLock> {
-        let _file = disk::wait_for_lock(&self.folder(), File::try_lock)?;
-        Ok(WriteLock { _file })
+        let _held = disk::wait_for_lock(&self.folder(), File::try_lock)?;
+        Ok(WriteLock { _held })
     }
 
     /// Finishes applying the last commit, if its process could not. Returns its number.

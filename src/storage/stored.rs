@@ -35,7 +35,7 @@ impl Snapshot {
         let edits = found
             .draft
             .as_ref()
-            .map_or(Vec::new(), |draft| draft.edits.clone());
+            .map_or_default(|draft| draft.edits.clone());
         let stored = Attributes::of_table(found).stored()?;
         let mut manifest = stored.map_or_else(
             || Manifest::new(Vec::new()),

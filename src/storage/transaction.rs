@@ -290,13 +290,19 @@ impl Transaction {
             Start::After(Some(Version::Chunks(manifest))) => manifest.traits.clone(),
             _ => Traits::default(),
         };
+        // Replacing the rows keeps the attributes, but a table that was dropped leaves none.
+        let edits = match self.planned.drafts.get(&place.path) {
+            Some(Some(earlier)) => earlier.edits.clone(),
+            Some(None) => vec![Edit::Reset],
+            None => Vec::new(),
+        };
         let draft = Arc::new(Draft {
             name: path.clone(),
             place,
             start,
             columns: columns.into(),
             traits,
-            edits: Vec::new(),
+            edits,
             parts: Parts::default(),
             staging,
             derived: Derived::default(),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::chunks::ChunkWriter;
 use super::staging::{Body, Part, Parts, SMALL_BYTES, Staging};
 use super::{Edit, SortColumn, Stored, TablePath, Traits};
-use crate::columns::{Batch, Column};
+use crate::columns::Batch;
 use crate::config::io::TableWriter;
 use crate::formats::file::{self, Format};
 use crate::formats::{Encoder, batch_bytes, weight};
@@ -175,9 +175,7 @@ impl Sink {
             Self::Memory(batches, bytes) => {
                 *bytes += batch_bytes(batch);
                 if *bytes <= plan.small_bytes() {
-                    let columns = batch.columns.iter().cloned().map(Column::compacted);
-                    let (rows, columns) = (batch.rows, columns.collect());
-                    batches.push(Batch { rows, columns });
+                    batches.push(batch.compacted());
                     return Ok(());
                 }
                 let held = std::mem::take(batches);

@@ -42,6 +42,26 @@ fn an_error_undoes_every_write_before_it() {
 }
 
 #[test]
+fn attributes_outlast_truncation_but_not_a_drop() {
+    let sandbox = Sandbox::new();
+    let replace = "INSERT INTO t WITH TRUNCATE SELECT 1 AS n";
+    for (script, is_kept) in [
+        (replace.to_owned(), "true"),
+        (format!("DROP TABLE t; COMMIT; {replace}"), "false"),
+        (
+            format!("DROP TABLE t; COMMIT; {replace}; COMMIT; {replace}"),
+            "false",
+        ),
+    ] {
+        sandbox.query("csv", replace);
+        sandbox.prints(
+            &format!("yql set //t/@owner me; yql -c '{script}'; yql exists //t/@owner"),
+            is_kept,
+        );
+    }
+}
+
+#[test]
 fn a_killed_script_lands_whole_or_not_at_all() {
     let (sandbox, script) = (Sandbox::new(), insert_into_many(20));
     let start = Instant::now();
