@@ -1,22 +1,22 @@
 //! Runs YQL over a local directory tree of tables.
 //!
-//! [`syntax`] parses a script, `script` walks its statements, `check` types each query into a
-//! [`plan`], and [`engine`] runs the plans of one epoch as Polars lazy frames.
+//! [`syntax`] parses a script, [`script`] walks its statements, `check` types each query into a
+//! `plan`, and `engine` runs the plans of one epoch together. `docs/architecture.md` has the rest.
 
-pub mod cache;
-pub mod check;
+mod cache;
+mod check;
 pub mod columns;
-pub mod config;
-pub mod engine;
-pub mod external;
+mod config;
+mod engine;
+mod external;
 pub mod formats;
 pub mod functions;
-pub mod interrupt;
-pub mod operations;
-pub mod plan;
+mod interrupt;
+mod operations;
+mod plan;
 pub mod script;
 pub mod shell;
-pub mod storage;
+mod storage;
 pub mod syntax;
 pub mod types;
 

@@ -10,10 +10,10 @@ mod text;
 use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 pub use entry::{Block, NewEntry};
-pub use folder::{Folder, Usage};
+pub use folder::Folder;
 use parking_lot::Mutex;
 
 use crate::formats::FileState;
@@ -143,11 +143,9 @@ impl Cache {
 
 /// Tells this build from any other, since functions are known by their types in it.
 fn program() -> Option<(&'static str, FileState)> {
-    static STATE: OnceLock<Option<FileState>> = OnceLock::new();
-    let find = || {
-        Some(FileState::of(
-            &std::env::current_exe().ok()?.metadata().ok()?,
-        ))
-    };
-    Some((env!("CARGO_PKG_VERSION"), (*STATE.get_or_init(find))?))
+    static STATE: LazyLock<Option<FileState>> = LazyLock::new(|| {
+        let facts = std::env::current_exe().ok()?.metadata().ok()?;
+        Some(FileState::of(&facts))
+    });
+    Some((env!("CARGO_PKG_VERSION"), (*STATE)?))
 }

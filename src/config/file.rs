@@ -45,7 +45,7 @@ impl Config {
             return Err(error.context(&source.name));
         }
         for folder in config.clusters.values_mut().chain(&mut config.replicas) {
-            *folder = match (folder.strip_prefix("~"), dirs::home_dir()) {
+            *folder = match (folder.strip_prefix("~"), std::env::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => config_dir.join(&folder),
             };

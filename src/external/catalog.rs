@@ -7,7 +7,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use sha2::{Digest, Sha256};
 
-use super::executable::{Command, Dictionary, Element, ExecutableFunction, Script};
+use super::configured::{Configured, Found, contents};
+use super::executable::{Dictionary, ExecutableFunction, Script};
 use super::python::Interpreters;
 use super::stored::{StoredFunction, StoredFunctions};
 use crate::plan::Fingerprint;
@@ -21,23 +22,6 @@ pub struct Catalog {
     functions: Configured<ExecutableFunction>,
     dictionaries: Configured<Dictionary>,
     table_pools: HashMap<Fingerprint, Arc<Script>>,
-}
-
-/// The entries of one kind of XML file.
-struct Configured<T> {
-    element: &'static str,
-    read: fn(&Element, &Path) -> Result<T>,
-    script: fn(&T) -> &Script,
-    /// As this transaction first found the files.
-    found: Option<Found>,
-    /// By name. They last, with their pools and caches, until their entry or script changes.
-    live: HashMap<String, (Fingerprint, Arc<T>)>,
-}
-
-#[derive(Default)]
-struct Found {
-    entries: Vec<(String, PathBuf, Element)>,
-    faults: Vec<Diagnostic>,
 }
 
 /// A user's function, as `system.functions` and help show it.
@@ -81,23 +65,15 @@ impl Catalog {
     pub fn begin(&mut self) {
         self.stored.begin();
         self.python.begin();
-        (self.functions.found, self.dictionaries.found) = (None, None);
+        self.functions.begin();
+        self.dictionaries.begin();
     }
 
     /// Lets the processes of all pools end by themselves.
     pub fn close(&mut self) -> Result<()> {
-        let functions = self
-            .functions
-            .live
-            .values()
-            .map(|(_, own)| own.script.close());
-        let dictionaries = self
-            .dictionaries
-            .live
-            .values()
-            .map(|(_, own)| own.script.close());
-        let tables = self.table_pools.values().map(|script| script.close());
-        let outcomes: Vec<_> = functions.chain(dictionaries).chain(tables).collect();
+        let configured = self.functions.scripts().chain(self.dictionaries.scripts());
+        let scripts = configured.chain(self.table_pools.values().map(Arc::as_ref));
+        let outcomes: Vec<_> = scripts.map(Script::close).collect();
         outcomes.into_iter().collect()
     }
 
@@ -192,87 +168,6 @@ impl Catalog {
         }
         (listed, faults)
     }
-}
-
-impl<T> Configured<T> {
-    fn new(
-        element: &'static str,
-        read: fn(&Element, &Path) -> Result<T>,
-        script: fn(&T) -> &Script,
-    ) -> Self {
-        Self {
-            element,
-            read,
-            script,
-            found: None,
-            live: HashMap::new(),
-        }
-    }
-
-    fn found(&mut self, folder: &Path) -> &Found {
-        self.found.get_or_insert_with(|| {
-            let (suffix, mut found) = (format!("_{}.xml", self.element), Found::default());
-            let files = fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            for file in std::collections::BTreeSet::from_iter(
-                files.filter(|file| file.to_string_lossy().ends_with(&suffix)),
-            ) {
-                match Element::read(&file) {
-                    Ok(root) => {
-                        found
-                            .entries
-                            .extend(root.into_named(self.element).into_iter().map(|own| {
-                                (
-                                    own.text_of("name").unwrap_or_default().into(),
-                                    file.clone(),
-                                    own,
-                                )
-                            }))
-                    }
-                    Err(fault) => found.faults.push(fault),
-                }
-            }
-            found
-        })
-    }
-
-    fn get(&mut self, name: &str, folder: &Path) -> Result<Option<(Fingerprint, Arc<T>)>> {
-        let (read, script) = (self.read, self.script);
-        let mut entries = self
-            .found(folder)
-            .entries
-            .iter()
-            .filter(|entry| entry.0 == name);
-        let Some((_, file, element)) = entries.next() else {
-            return Ok(None);
-        };
-        let placed =
-            |error: Diagnostic| error.context(format_args!("{}, `{name}`", file.display()));
-        if let Some((_, other, _)) = entries.next() {
-            return Err(placed(Diagnostic::invalid(format!(
-                "it is defined again in {}",
-                other.display()
-            ))));
-        }
-        let fresh = read(element, &folder.join("user_scripts")).map_err(placed)?;
-        let id = Fingerprint::of((element, folder, contents(&script(&fresh).command)));
-        let live = self
-            .live
-            .remove(name)
-            .filter(|(known, _)| *known == id)
-            .unwrap_or_else(|| (id, fresh.into()));
-        Ok(Some(self.live.entry(name.into()).or_insert(live).clone()))
-    }
-}
-
-/// What changes whenever the script's file does.
-fn contents(command: &Command) -> Option<impl std::hash::Hash + use<>> {
-    use std::os::unix::fs::MetadataExt;
-    let facts = fs::metadata(command.file()).ok()?;
-    Some((facts.ino(), facts.len(), facts.ctime(), facts.ctime_nsec()))
 }
 
 impl Listed {

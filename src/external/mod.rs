@@ -4,6 +4,7 @@
 //! also obey time-outs and Ctrl-C. Dropping a process ends it and everything that it started.
 
 mod catalog;
+mod configured;
 mod executable;
 mod group;
 mod pipe;
@@ -16,7 +17,7 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use catalog::{Catalog, Listed, Origin};
+pub use catalog::{Catalog, Listed};
 pub use executable::{
     Command, Dictionary, ExecutableFunction, Feed, Script, ScriptTable, Settings,
 };

@@ -53,12 +53,7 @@ impl Table for MemoryTable {
     fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs> {
         let wanted = columns.to_vec();
         Ok(Box::new((0..self.pieces.len()).map(move |index| {
-            let Batch { rows, columns } = &self.pieces[index];
-            let columns = wanted.iter().map(|&at| columns[at].clone()).collect();
-            let piece: Box<dyn Piece> = Box::new(Batch {
-                rows: *rows,
-                columns,
-            });
+            let piece: Box<dyn Piece> = Box::new(self.pieces[index].pick(&wanted));
             Ok(Box::new(move || Ok(piece)) as Job)
         })))
     }

@@ -78,7 +78,7 @@ fn format_of(open: &impl Fn() -> std::io::Result<File>) -> std::io::Result<Forma
         }
         plain => (plain.to_vec(), Compression::None),
     };
-    let start = start.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&start);
+    let start = start.trim_prefix("\u{FEFF}".as_bytes());
     let text = match start.trim_ascii_start() {
         [b'{', rest @ ..] if is_yson_entry(rest.trim_ascii_start()) => Text::Yson,
         [b'{', ..] => Text::JsonLines,

@@ -212,7 +212,7 @@ impl<'a> Destination<'a> {
     }
 
     /// `offered` holds all the rows that will be pushed.
-    pub fn start(self, transaction: &mut Transaction, offered: &RowType) -> Result<Filler> {
+    pub fn start(&self, transaction: &mut Transaction, offered: &RowType) -> Result<Filler> {
         let ty = self.row_type(offered);
         if ty.columns.is_empty() {
             transaction.write_blank(&self.path)?;

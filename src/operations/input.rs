@@ -80,7 +80,7 @@ impl<'a> Input<'a> {
         );
         let traits = stored
             .as_ref()
-            .map_or_else(Traits::default, |stored| stored.traits().clone());
+            .map_or_default(|stored| stored.traits().clone());
         let mut input = Self {
             path: rich.path.clone(),
             stored,

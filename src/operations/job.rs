@@ -4,60 +4,23 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::ControlFlow;
 use std::os::fd::RawFd;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::Operations;
 use super::gathered::Gathered;
-use super::rich_path::split_attributes;
+use super::job_script::{Attached, Script};
 use super::sources::{Batches, Pipe, Sources};
 use super::spec::JobIo;
 use crate::engine::Space;
 use crate::external::{self, Program};
 use crate::formats::workers::{self, Task};
-use crate::formats::yson::{Node, Options};
-use crate::formats::yt::{Format, Lines, Outputs, Reader};
-use crate::storage::TablePath;
-use crate::{Diagnostic, Result, bail};
+use crate::formats::yt::{Lines, Outputs, Reader};
+use crate::{Diagnostic, Result};
 
 const STATISTICS: RawFd = 5;
-const CLUSTER_ONLY: &[&str] = &[
-    "copy_files",
-    "cpu_limit",
-    "docker_image",
-    "gpu_limit",
-    "job_time_limit",
-    "layer_paths",
-    "max_stderr_size",
-    "memory_limit",
-    "memory_reserve_factor",
-    "network_project",
-    "tmpfs_path",
-    "tmpfs_size",
-];
-
-/// The `mapper` or `reducer` section of a spec.
-pub struct Script {
-    command: String,
-    input_format: Format,
-    pub output_format: Format,
-    files: Vec<Attached>,
-    environment: Vec<(String, String)>,
-    shows_table_index: Option<bool>,
-    has_yamr_descriptors: bool,
-}
-
-struct Attached {
-    source: PathBuf,
-    name: String,
-    is_executable: bool,
-}
-
 /// The rows for one process.
 pub struct Job<'a> {
     pub first_row: u64,
@@ -89,101 +52,6 @@ struct Written {
     rows: Vec<Gathered>,
     /// By descriptor, for a format whose types are guessed from the text of all jobs.
     texts: Vec<(usize, File)>,
-}
-
-impl Script {
-    /// Nothing if the section has no command.
-    pub fn read(operations: &Operations, options: &mut Options) -> Result<Option<Self>> {
-        operations.warn_of_cluster_settings(&options.discard(CLUSTER_ONLY));
-        let format = options.take("format", Format::of)?.unwrap_or_default();
-        let in_tree = |name: &str| {
-            Ok(operations
-                .tree
-                .root()
-                .join(TablePath::parse(name)?.as_str()))
-        };
-        let mut files = options
-            .take("file_paths", |node| {
-                node.into_list(|node| Attached::read(node, in_tree))
-            })?
-            .unwrap_or_default();
-        files.extend(
-            options
-                .take("local_files", |node| {
-                    node.into_list(|node| Attached::read(node, |name| Ok(name.into())))
-                })?
-                .unwrap_or_default(),
-        );
-        let variables = |node: Node| {
-            node.into_map()?
-                .into_iter()
-                .map(|(name, value)| Ok((name, value.into_text()?)))
-                .collect()
-        };
-        let script = Self {
-            command: options
-                .take("command", Node::into_string)?
-                .unwrap_or_default(),
-            input_format: options
-                .take("input_format", Format::of)?
-                .unwrap_or_else(|| format.clone()),
-            output_format: options.take("output_format", Format::of)?.unwrap_or(format),
-            files,
-            environment: options.take("environment", variables)?.unwrap_or_default(),
-            shows_table_index: options.flag("enable_input_table_index")?,
-            has_yamr_descriptors: options.is_on("use_yamr_descriptors")?,
-        };
-        Ok(Some(script).filter(|script| !script.command.is_empty()))
-    }
-
-    /// A reducer that follows a sort gets no table index just because there are several inputs.
-    pub fn hide_table_index_unless_asked(&mut self) {
-        self.shows_table_index.get_or_insert(false);
-    }
-
-    /// Each descriptor that rows may be written to, with the table that it starts on.
-    fn descriptors(&self, tables: usize) -> Vec<(RawFd, usize)> {
-        match self.has_yamr_descriptors {
-            true => [(1, 0)].into_iter().chain((3..).zip(0..tables)).collect(),
-            false => (1..).step_by(3).zip(0..tables).collect(),
-        }
-    }
-}
-
-impl Attached {
-    fn read(node: Node, locate: impl Fn(&str) -> Result<PathBuf>) -> Result<Self> {
-        let (mut attributes, text) = node.split();
-        let text = text.into_string()?;
-        let (inner, path) = split_attributes(&text)?;
-        attributes.extend(inner);
-        Options::read(Node::Map(attributes), |options| {
-            let own = Path::new(path)
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy();
-            let name = options
-                .take("file_name", Node::into_string)?
-                .unwrap_or(own.into());
-            if name.contains('/') || matches!(&*name, "" | "." | "..") {
-                bail!("`{name}` cannot be the name of a file in the job's folder");
-            }
-            Ok(Self {
-                source: locate(path)?,
-                name,
-                is_executable: options.is_on("executable")?,
-            })
-        })
-    }
-
-    fn copy_into(&self, folder: &Path) -> io::Result<()> {
-        let copy = folder.join(&self.name);
-        File::create_new(&copy)?;
-        fs::copy(&self.source, &copy)?;
-        match self.is_executable {
-            true => fs::set_permissions(copy, fs::Permissions::from_mode(0o700)),
-            false => Ok(()),
-        }
-    }
 }
 
 impl<'a> Phase<'a> {

@@ -7,7 +7,8 @@ use super::Operations;
 use super::destination::Destination;
 use super::gathered::Gathered;
 use super::input::{Input, Sampling};
-use super::job::{Job, Phase, Script};
+use super::job::{Job, Phase};
+use super::job_script::Script;
 use super::keys::{self, Key};
 use super::merge::{check_keys_exist, check_sorted};
 use super::sources::{Batches, Sources};
@@ -52,11 +53,8 @@ impl Operations {
             ))
         })?;
         self.transact(|transaction| {
-            let snapshot = transaction.snapshot();
-            let (sources, destinations) = (
-                tables.sources(self, &snapshot, &io.reader)?,
-                tables.destinations(self, &snapshot, io.writer)?,
-            );
+            let (sources, destinations) =
+                tables.open(self, &transaction.snapshot(), &io.reader, io.writer)?;
             let phase = Phase {
                 name: "mapper",
                 script: &script,
@@ -81,11 +79,8 @@ impl Operations {
             ))
         })?;
         self.transact(|transaction| {
-            let snapshot = transaction.snapshot();
-            let (sources, destinations) = (
-                tables.sources(self, &snapshot, &io.reader)?,
-                tables.destinations(self, &snapshot, io.writer)?,
-            );
+            let (sources, destinations) =
+                tables.open(self, &transaction.snapshot(), &io.reader, io.writer)?;
             check_sorted(&sources, &grouping.sort_by)?;
             let phase = Phase {
                 name: "reducer",
@@ -121,11 +116,12 @@ impl Operations {
         map_io.wanted.controls.key_switch = false;
         reducer.hide_table_index_unless_asked();
         self.transact(|transaction| {
-            let snapshot = transaction.snapshot();
-            let (mut sources, destinations) = (
-                tables.sources(self, &snapshot, &map_io.reader)?,
-                tables.destinations(self, &snapshot, reduce_io.writer)?,
-            );
+            let (mut sources, destinations) = tables.open(
+                self,
+                &transaction.snapshot(),
+                &map_io.reader,
+                reduce_io.writer,
+            )?;
             if let Some(script) = &mapper {
                 let rows = map(
                     &Phase {

@@ -106,11 +106,9 @@ impl Operations {
         transaction: &Transaction,
         io: &JobIo,
     ) -> Result<(Sources<'_>, Destination<'_>)> {
-        let snapshot = transaction.snapshot();
-        let sources = tables.sources(self, &snapshot, &io.reader)?;
-        let Ok([mut destination]) =
-            <[_; 1]>::try_from(tables.destinations(self, &snapshot, io.writer)?)
-        else {
+        let (sources, destinations) =
+            tables.open(self, &transaction.snapshot(), &io.reader, io.writer)?;
+        let Ok([mut destination]) = <[_; 1]>::try_from(destinations) else {
             bail!("there must be exactly one output");
         };
         let (offered, sorted_by) = (sources.row_type(), destination.traits.sorted_by.clone());

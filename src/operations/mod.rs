@@ -1,9 +1,11 @@
 //! The subcommands that work on whole tables without a script. Each is one transaction.
 
+mod attributes;
 mod destination;
 mod gathered;
 mod input;
 mod job;
+mod job_script;
 mod keys;
 mod map_reduce;
 mod merge;

@@ -91,41 +91,30 @@ impl Operations {
 }
 
 impl Tables {
-    pub fn sources<'a>(
+    pub fn open<'a>(
         &self,
         operations: &'a Operations,
         snapshot: &Snapshot,
         reader: &TableReader,
-    ) -> Result<Sources<'a>> {
-        let inputs = self
-            .inputs
-            .iter()
-            .map(|path| Input::open(operations, snapshot, path));
+        writer: TableWriter,
+    ) -> Result<(Sources<'a>, Vec<Destination<'a>>)> {
+        let input = |path| Input::open(operations, snapshot, path);
+        let inputs = self.inputs.iter().map(input).collect::<Result<_>>()?;
         let sampling = Sampling {
             blocks: self.block_sampling,
             ..Sampling::of(reader)
         };
-        Ok(Sources::new(inputs.collect::<Result<_>>()?, sampling))
-    }
-
-    pub fn destinations<'a>(
-        &self,
-        operations: &'a Operations,
-        snapshot: &Snapshot,
-        writer: TableWriter,
-    ) -> Result<Vec<Destination<'a>>> {
         let mut seen = hashbrown::HashSet::new();
-        if let Some(twice) = self
+        let destination = |output: &RichPath| match seen.insert(output.path.clone()) {
+            true => Destination::open(operations, snapshot, output, writer),
+            false => bail!("`{}` is an output twice", output.path),
+        };
+        let destinations = self
             .outputs
             .iter()
-            .find(|output| !seen.insert(&output.path))
-        {
-            bail!("`{}` is an output twice", twice.path);
-        }
-        self.outputs
-            .iter()
-            .map(|path| Destination::open(operations, snapshot, path, writer))
-            .collect()
+            .map(destination)
+            .collect::<Result<_>>()?;
+        Ok((Sources::new(inputs, sampling), destinations))
     }
 }
 

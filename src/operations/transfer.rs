@@ -9,10 +9,14 @@ use super::sources::{Pipe, Sources};
 use super::spec::ControlAttributes;
 use super::{Operations, RichPath};
 use crate::config::io::TableReader;
+use crate::config::memory;
 use crate::engine::Space;
 use crate::formats::yson::{Node, Options};
 use crate::formats::yt::{Format, Reader, RowType};
 use crate::{Result, bail};
+
+/// Rows wait on disk beyond this, until the columns of all of them are known.
+const GATHERED_BYTES: usize = 16 << 20;
 
 impl Operations {
     /// `settings` is a map with `table_reader` and `control_attributes`.
@@ -66,14 +70,23 @@ impl Operations {
                 first_output: 0,
                 is_alone: true,
             };
-            if outputs[0].is_some() {
-                let mut filler = destination.start(transaction, &RowType::default())?;
-                reader.read(input, &mut |_, rows| filler.push(&rows))?;
-                return filler.finish();
+            if outputs[0].is_none() && !format.has_one_row_type() {
+                let mut gathered =
+                    Gathered::new(&Space::new(GATHERED_BYTES.min(memory::working_bytes())));
+                reader.read(input, &mut |_, rows| gathered.push(rows))?;
+                return destination.write(transaction, gathered);
             }
-            let mut gathered = Gathered::new(&Space::for_waiting());
-            reader.read(input, &mut |_, rows| gathered.push(rows))?;
-            destination.write(transaction, gathered)
+            let mut filler = None;
+            reader.read(input, &mut |_, rows| {
+                match &mut filler {
+                    Some(filler) => filler,
+                    None => filler.insert(destination.start(transaction, &rows.ty)?),
+                }
+                .push(&rows)
+            })?;
+            filler
+                .map_or_else(|| destination.start(transaction, &RowType::default()), Ok)?
+                .finish()
         })
     }
 }

@@ -18,12 +18,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::cache::Cache;
-use crate::check::{Checker, Lifetime, Scope, Supplied};
+use crate::check::{Checker, Lifetime, Scope};
 use crate::columns::Batch;
 use crate::config::Config;
 use crate::engine::{Progress, Purpose};
 use crate::external::Catalog;
-use crate::formats::{Encoder, Inference, MemoryTable};
+use crate::formats::{Encoder, Inference, MemoryTable, Table};
 use crate::functions::Run;
 use crate::storage::Tree;
 use crate::syntax::ast::Statement;
@@ -62,11 +62,6 @@ pub trait Results {
     /// Takes the first rows of a long result ahead of `begin`. Their types may yet prove wrong.
     fn glimpse(&mut self, _heading: &Heading, _rows: &Batch) {}
 
-    /// What `_` stands for, where results are kept.
-    fn last_table(&self) -> Option<Result<Arc<dyn crate::formats::Table>>> {
-        None
-    }
-
     fn warn(&mut self, warning: Diagnostic);
 }
 
@@ -81,6 +76,9 @@ pub struct Stats {
 /// The `@` tables, by name.
 type Temporary = rpds::HashTrieMapSync<String, Arc<MemoryTable>>;
 
+/// Gives the table that `_` stands for at present.
+type LastResult = dyn Fn() -> Result<Arc<dyn Table>>;
+
 /// Stays on the thread that made it.
 pub struct Session {
     tree: Tree,
@@ -88,6 +86,7 @@ pub struct Session {
     /// As the last transaction that succeeded left them.
     scope: Scope,
     temporary: Temporary,
+    last_result: Option<Box<LastResult>>,
 }
 
 impl Session {
@@ -104,6 +103,7 @@ impl Session {
             checker,
             scope: Scope::default(),
             temporary: Temporary::default(),
+            last_result: None,
         })
     }
 
@@ -147,9 +147,14 @@ impl Session {
         Ok(self.checker.take_refusals())
     }
 
-    /// What `_` and `stdin` stand for.
-    pub fn supplied(&mut self) -> &mut Supplied {
-        &mut self.checker.supplied
+    /// Makes `stdin` a table, for when it holds neither the script nor the user's typing.
+    pub fn supply_stdin(&mut self) {
+        self.checker.supplied.piped = Some(Arc::default());
+    }
+
+    /// Makes `_` the table that `last` gives at the start of each transaction.
+    pub fn supply_last_result(&mut self, last: impl Fn() -> Result<Arc<dyn Table>> + 'static) {
+        self.last_result = Some(Box::new(last));
     }
 
     pub fn progress(&self) -> Arc<Progress> {
@@ -168,6 +173,10 @@ impl Session {
         }
     }
 
+    fn fix_last_result(&mut self) {
+        self.checker.supplied.last_result = self.last_result.as_ref().map(|last| last());
+    }
+
     /// Follows statements in a transaction that runs nothing and is never committed.
     fn rehearse<T>(
         &mut self,
@@ -176,6 +185,7 @@ impl Session {
         results: &mut dyn Results,
         work: impl FnOnce(&mut Runner<'_, '_>) -> Result<T>,
     ) -> Result<T> {
+        self.fix_last_result();
         let transaction = self.tree.begin()?;
         let mut output = Output::new(results, Arc::default());
         self.checker.begin(self.scope.clone(), new_run(), inference);
@@ -199,7 +209,7 @@ impl Session {
         lifetime: Lifetime,
         results: &mut dyn Results,
     ) -> Result<()> {
-        self.checker.supplied.last_result = results.last_table();
+        self.fix_last_result();
         let run = new_run();
 
         let mut output = Output::new(results, self.checker.engine.guesses.clone());

@@ -101,10 +101,7 @@ impl Runner<'_, '_> {
         let text = Node::from(statement.text()).to_yson(Style::Text);
         self.transaction.edit(
             &path,
-            Edit::Attribute(
-                DEFINITION.into(),
-                Some(String::from_utf8_lossy(&text).into()),
-            ),
+            Edit::Attribute(DEFINITION.into(), Some(String::from_utf8_lossy_owned(text))),
         )
     }
 

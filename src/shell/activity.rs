@@ -1,7 +1,9 @@
 //! What a terminal shows during long work: a progress bar, under the first rows of the result.
 
+use std::fs::File;
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::os::fd::AsFd;
+use std::os::unix::fs::FileTypeExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -38,19 +40,8 @@ pub fn showing<T>(progress: Arc<Progress>, work: impl FnOnce() -> T) -> T {
         bar: None,
         first_rows: None,
     });
-    let (running, ended) = crossbeam_channel::bounded::<()>(0);
-    let outcome = std::thread::scope(|scope| {
-        scope.spawn(move || {
-            while ended
-                .recv_timeout(TICK)
-                .is_err_and(|error| error.is_timeout())
-            {
-                CURRENT.lock().iter_mut().for_each(Work::draw);
-            }
-        });
-        let _running = running;
-        work()
-    });
+    let draw = || CURRENT.lock().iter_mut().for_each(Work::draw);
+    let outcome = super::process::with_ticks(TICK, draw, work);
     if let Some(mut work) = CURRENT.lock().take() {
         work.hide();
         // The result was cut short, so these are all that the user will see of it.
@@ -61,16 +52,9 @@ pub fn showing<T>(progress: Arc<Progress>, work: impl FnOnce() -> T) -> T {
 
 /// A program that reads our output through a pipe may be drawing on the same terminal.
 fn has_screen() -> bool {
-    let is_file = || {
-        let file = stdout()
-            .as_fd()
-            .try_clone_to_owned()
-            .map(std::fs::File::from);
-        let is_pipe =
-            |facts: std::fs::Metadata| std::os::unix::fs::FileTypeExt::is_fifo(&facts.file_type());
-        !file.and_then(|file| file.metadata()).is_ok_and(is_pipe)
-    };
-    stderr().is_terminal() && is_file()
+    let output = stdout().as_fd().try_clone_to_owned().map(File::from);
+    let facts = output.and_then(|file| file.metadata());
+    stderr().is_terminal() && !facts.is_ok_and(|facts| facts.file_type().is_fifo())
 }
 
 /// Shows these above the bar, until something is printed.
@@ -138,9 +122,14 @@ impl Work {
         bar.set_prefix(
             self.first_rows
                 .as_ref()
-                .map_or(String::new(), |rows| format!("{rows}\n")),
+                .map_or_default(|rows| format!("{rows}\n")),
         );
         bar.set_message(text);
         bar.set_position((share.min(1.0) * STEPS as f64) as u64);
+        // The bar leaves the cursor at the right edge, where the echo of Ctrl-C would start a line
+        // that the bar does not know to erase.
+        if !bar.is_hidden() {
+            stderr().write_all(b"\r").ok();
+        }
     }
 }

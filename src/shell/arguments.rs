@@ -115,7 +115,7 @@ fn refuse(message: &str) -> ! {
 }
 
 fn parse_param(text: &str) -> Result<(String, String), &'static str> {
-    match text.strip_prefix('$').unwrap_or(text).split_once('=') {
+    match text.trim_prefix('$').split_once('=') {
         Some((name, json)) if !name.is_empty() => Ok((name.into(), json.into())),
         _ => Err("expected NAME=JSON, such as limit=10 or 'city=\"Oslo\"'"),
     }

@@ -116,13 +116,11 @@ impl Table {
 }
 
 impl Operation {
-    /// The flags are laid over the specs. Without `--dst`, one table is written in place.
+    /// The flags are laid over the specs. Without `--dst`, one table is sorted in place.
     fn run(&self, mut entries: Entries, run: impl FnOnce(Node) -> Result<()>) -> Result<()> {
-        let is_in_place = entries.iter().any(|(name, _)| *name == "sort_by")
-            && entries.len() == 1
-            && self.src.len() == 1;
+        let is_sort = matches!(entries[..], [("sort_by", _)]);
         let outputs = match &self.dst[..] {
-            [] if is_in_place => &self.src,
+            [] if is_sort && self.src.len() == 1 => &self.src,
             [] => bail!("--dst is missing"),
             given => given,
         };
@@ -132,9 +130,9 @@ impl Operation {
         ]);
         let mut spec = Node::map([]);
         for text in &self.spec {
-            yson("--spec", Some(text))?
-                .into_iter()
-                .try_for_each(|own| own.into_map().map(|own| spec.merge(Node::Map(own))))?;
+            if let Some(own) = yson("--spec", Some(text))? {
+                spec.merge(Node::Map(own.into_map()?));
+            }
         }
         spec.merge(map(entries));
         run(spec)?;

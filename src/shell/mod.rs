@@ -152,7 +152,9 @@ fn run_session(arguments: &Arguments, root: PathBuf, stats: &mut Stats) -> Resul
     let outcome = if arguments.interactive || sources.is_empty() {
         prompt::run(session, printer, &folders::config(), &sources)
     } else {
-        session.supplied().piped = is_stdin_free.then(Default::default);
+        if is_stdin_free {
+            session.supply_stdin();
+        }
         activity::showing(session.progress(), || {
             session.run_script(&sources, &mut printer)
         })

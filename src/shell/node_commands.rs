@@ -41,7 +41,7 @@ pub fn run(operations: &Operations, command: &NodeCommand, format: Option<&str>)
                     if path == "/" {
                         path
                     } else {
-                        path.strip_suffix('/').unwrap_or(path)
+                        path.trim_suffix('/')
                     }
                 );
             }

@@ -2,6 +2,8 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -49,6 +51,20 @@ pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         let first = FIRST_PANIC.lock().take();
         Err(Diagnostic::bug(first.as_deref().unwrap_or("a panic")))
+    })
+}
+
+/// Does some work, while another thread calls `tick` after each period of it.
+pub fn with_ticks<T>(period: Duration, tick: impl Fn() + Send, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+                tick();
+            }
+        });
+        let _running = running;
+        work()
     })
 }
 

@@ -270,22 +270,20 @@ impl Layout {
         let [own] = &element.children[..] else {
             bail!("<layout> must have one element, such as <direct/>");
         };
-        Ok(
-            match own.name.strip_prefix("complex_key_").unwrap_or(&own.name) {
-                "direct" => Self::Direct,
-                "cache" => Self::Cache(
-                    own.text_of("size_in_cells")
-                        .map_or(Ok(1 << 20), |size| number(size, 1..=u32::MAX as usize / 2))?,
-                ),
-                "hashed" | "sparse_hashed" | "hashed_array" => Self::Hashed,
-                "flat" => Self::Flat,
-                _ => {
-                    return Err(Diagnostic::unsupported(format_args!(
-                        "the layout <{}>",
-                        own.name
-                    )));
-                }
-            },
-        )
+        Ok(match own.name.trim_prefix("complex_key_") {
+            "direct" => Self::Direct,
+            "cache" => Self::Cache(
+                own.text_of("size_in_cells")
+                    .map_or(Ok(1 << 20), |size| number(size, 1..=u32::MAX as usize / 2))?,
+            ),
+            "hashed" | "sparse_hashed" | "hashed_array" => Self::Hashed,
+            "flat" => Self::Flat,
+            _ => {
+                return Err(Diagnostic::unsupported(format_args!(
+                    "the layout <{}>",
+                    own.name
+                )));
+            }
+        })
     }
 }

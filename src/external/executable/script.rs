@@ -157,11 +157,7 @@ impl Script {
             replies,
         } = &mut running;
         let mut reply = None;
-        let mut tasks: Vec<Task<'_>> = inputs
-            .drain(..)
-            .zip(requests)
-            .map(|(mut input, request)| Box::new(move || send(&mut input, request)) as _)
-            .collect();
+        let mut tasks = sending(inputs.drain(..), requests);
         tasks.push(Box::new(|| {
             // One row more than is due shows that there are too many, even if they never end.
             let most = if let Count::Exactly(rows) = expected.rows {
@@ -202,11 +198,7 @@ impl Script {
         if replies.has_pending()? {
             return Err(process.fail(surplus()));
         }
-        let mut tasks: Vec<Task<'_>> = inputs
-            .iter_mut()
-            .zip(requests)
-            .map(|(input, request)| Box::new(move || send(input, request)) as _)
-            .collect();
+        let mut tasks = sending(inputs.iter_mut(), requests);
         tasks.push(Box::new(|| {
             let rows = match expected.rows {
                 Count::Stated(otherwise) => replies.count()?.unwrap_or(otherwise),
@@ -290,7 +282,16 @@ pub(super) fn descriptors(inputs: usize) -> impl Iterator<Item = RawFd> {
     std::iter::once(0).chain(3..).take(inputs)
 }
 
-pub(super) fn send(input: &mut Input, bytes: &[u8]) -> Result<()> {
+/// One task for each request. An input that is given by value is closed once it has its request.
+fn sending<'a>(
+    inputs: impl Iterator<Item = impl Write + Send + 'a>,
+    requests: &[&'a [u8]],
+) -> Vec<Task<'a>> {
+    let task = |(mut input, &request)| Box::new(move || send(&mut input, request)) as Task<'a>;
+    inputs.zip(requests).map(task).collect()
+}
+
+pub(super) fn send(input: &mut impl Write, bytes: &[u8]) -> Result<()> {
     input
         .write_all(bytes)
         .map_err(|error| Diagnostic::io("cannot send the rows", error))

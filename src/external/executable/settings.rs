@@ -178,7 +178,7 @@ impl Command {
         } else {
             words.remove(0)
         };
-        let inside = Path::new(name.strip_prefix(PREFIX).unwrap_or(&name));
+        let inside = Path::new(name.trim_prefix(PREFIX));
         if name.is_empty()
             || !inside
                 .components()
@@ -195,7 +195,7 @@ impl Command {
             Self::Direct(file, _) => file.clone(),
             Self::Shell(line, scripts) => {
                 let first = line.split(' ').next().unwrap_or_default();
-                scripts.join(first.strip_prefix(PREFIX).unwrap_or(first))
+                scripts.join(first.trim_prefix(PREFIX))
             }
         }
     }

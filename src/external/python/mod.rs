@@ -92,7 +92,7 @@ impl PythonFunction {
     /// The text of the type that its annotations or its docstring give.
     pub fn signature(&self) -> Result<String> {
         let reply = self.ask(serde_json::json!({}), &[])?;
-        Ok(String::from_utf8_lossy(&reply).into())
+        Ok(String::from_utf8_lossy_owned(reply))
     }
 
     pub fn call(&self, arguments: &[Column], rows: usize, signature: &Signature) -> Result<Column> {

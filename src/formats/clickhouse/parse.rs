@@ -217,7 +217,8 @@ fn unescaped(mut text: &[u8]) -> Vec<u8> {
     plain
 }
 
-fn symbol(scanner: &mut Scanner<'_>, byte: u8) -> Option<u8> {
+/// Takes the byte, if it is next after any blanks.
+pub fn symbol(scanner: &mut Scanner<'_>, byte: u8) -> Option<u8> {
     scanner.take_while(u8::is_ascii_whitespace);
     scanner.any_of(&[byte])
 }

@@ -140,8 +140,7 @@ fn whole<T>(text: &str, read: impl FnOnce(&mut Scanner<'_>) -> Result<T>) -> Res
 }
 
 fn take(scanner: &mut Scanner<'_>, byte: u8) -> bool {
-    scanner.take_while(u8::is_ascii_whitespace);
-    scanner.any_of(&[byte]).is_some()
+    super::parse::symbol(scanner, byte).is_some()
 }
 
 fn expect(scanner: &mut Scanner<'_>, byte: u8) -> Result<()> {

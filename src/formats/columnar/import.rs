@@ -262,7 +262,7 @@ fn sorted_by_key(maps: &Column) -> Result<Column> {
     for range in lists.ranges() {
         let order = &mut order[range];
         order.sort_unstable_by_key(key);
-        if order.windows(2).any(|pair| key(&pair[0]) == key(&pair[1])) {
+        if order.array_windows().any(|[a, b]| key(a) == key(b)) {
             bail!("it holds a map with the same key twice");
         }
     }

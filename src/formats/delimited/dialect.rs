@@ -203,7 +203,7 @@ impl Dialect {
             line_break,
             ..
         } = self.delimiters;
-        let tail = tail.strip_suffix(&[line_break]).unwrap_or(tail);
+        let tail = tail.trim_suffix(&[line_break]);
         let mut last_lines = tail.rsplit(|&byte| byte == line_break).map(without_returns);
         let is_bare = |line: &[u8]| is_bare(line, separator);
         self.evidence.ends_with_bare_rows = self.origin != Origin::Sheet

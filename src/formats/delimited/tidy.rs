@@ -98,8 +98,9 @@ impl Tidier {
             return;
         }
         let quote = self.delimiters.quote;
-        let inner = cell.strip_prefix(&[quote]).filter(|_| count == 1);
-        let inner = inner.and_then(|rest| rest.strip_suffix(&[quote]));
+        let inner = cell
+            .strip_circumfix(&[quote], &[quote])
+            .filter(|_| count == 1);
         // What is left as it is gets the usual checks of its quotes.
         if count == 1 && (quote == QUOTE || (inner.is_none() && cell.first() != Some(&QUOTE))) {
             return out.extend(cell.iter().filter(|&&byte| byte != DROPPED));

@@ -6,9 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::IgnoredAny;
 
 use super::Notation;
+use crate::Result;
 use crate::formats::display::write_scalar;
 use crate::formats::view::{Cell, Field, View, write_separated};
-use crate::formats::yson::{self, NextKey, Parser, Token};
+use crate::formats::yson::{self, JsonSpelling, Token};
 use crate::types::{Member, decimal, text};
 
 pub struct Lines {
@@ -60,7 +61,7 @@ pub fn write_value(view: &View, row: usize, out: &mut Vec<u8>) {
         Cell::Null | Cell::Void => out.extend_from_slice(b"null"),
         Cell::Text(text) => write_bytes(text, out),
         Cell::Json(json) => embed_json(json, out),
-        Cell::Yson(yson) => write_yson(yson, write_yson_scalar, out),
+        Cell::Yson(yson) => write_yson(yson, Plain, out),
         Cell::Opaque(ty) => write_string(ty, out),
         Cell::List(items, range) => write_array(range, out, |at, out| write_value(items, at, out)),
         Cell::Tuple(items) => write_array(items, out, |item, out| write_value(item, row, out)),
@@ -206,91 +207,36 @@ fn write_object<T>(
     out.push(b'}');
 }
 
-/// Whether a YSON value has to open its own JSON object, or continues that of its attributes.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Alone,
-    AfterAttributes,
-}
-
-/// Writes a YSON scalar that is not `#`.
-pub type WriteYsonScalar = fn(&Cell<'_>, Place, &mut Vec<u8>);
-
-fn write_yson_scalar(scalar: &Cell<'_>, place: Place, out: &mut Vec<u8>) {
-    if place == Place::AfterAttributes {
-        write_key("$value", out);
-    }
-    match scalar {
-        Cell::Text(text) => write_bytes(text, out),
-        _ => write_number_or_text(scalar, out),
-    }
-}
-
-/// Writes YSON as JSON, with `$attributes` and `$value` where it has attributes. Bytes that are not
-/// YSON are written as a YSON string.
-pub fn write_yson(yson: &[u8], write_scalar: WriteYsonScalar, out: &mut Vec<u8>) {
-    let (mut parser, start) = (Parser::new(yson), out.len());
-    let written = write_yson_node(&mut parser, Place::Alone, write_scalar, out);
-    if written.and_then(|()| parser.finish()).is_err() {
+/// Bytes that are not YSON are written as a YSON string.
+pub fn write_yson(yson: &[u8], spelling: impl JsonSpelling, out: &mut Vec<u8>) {
+    let start = out.len();
+    if yson::write_json(yson, spelling, out).is_err() {
         out.truncate(start);
-        write_scalar(&Cell::Text(yson), Place::Alone, out);
+        spelling.write_scalar(&Token::String(yson.into()), out).ok();
     }
 }
 
-fn write_yson_node<'a>(
-    parser: &mut Parser<'a>,
-    place: Place,
-    write_scalar: WriteYsonScalar,
-    out: &mut Vec<u8>,
-) -> Result<(), yson::Error> {
-    let token = parser.start()?;
-    if place == Place::AfterAttributes && matches!(token, Token::Entity | Token::List | Token::Map)
-    {
-        write_key("$value", out);
-    }
-    let mut write_members = |next_key: NextKey<'a>, out: &mut Vec<u8>| {
-        out.push(b'{');
-        let start = out.len();
-        while let Some(key) = next_key(parser)? {
-            out.extend((out.len() > start).then_some(b','));
-            write_yson_key(&key, out);
-            write_yson_node(parser, Place::Alone, write_scalar, out)?;
-        }
-        out.push(b'}');
-        Ok::<_, yson::Error>(())
-    };
-    match token {
-        Token::Entity => out.extend_from_slice(b"null"),
-        Token::Map => write_members(Parser::next_key, out)?,
-        Token::Attributes => {
-            out.extend_from_slice(br#"{"$attributes":"#);
-            write_members(Parser::next_attribute, out)?;
-            out.push(b',');
-            write_yson_node(parser, Place::AfterAttributes, write_scalar, out)?;
-            out.push(b'}');
-        }
-        Token::List => {
-            out.push(b'[');
-            let start = out.len();
-            while parser.next_item()? {
-                out.extend((out.len() > start).then_some(b','));
-                write_yson_node(parser, Place::Alone, write_scalar, out)?;
-            }
-            out.push(b']');
-        }
-        scalar => scalar
-            .to_cell()
-            .iter()
-            .for_each(|cell| write_scalar(cell, place, out)),
-    }
-    Ok(())
-}
+/// Spells the scalars of YSON as any others.
+#[derive(Clone, Copy)]
+pub struct Plain;
 
-/// A key's own leading `$` is doubled, which leaves `$base64:` free for one that is not UTF-8.
-fn write_yson_key(key: &[u8], out: &mut Vec<u8>) {
-    match str::from_utf8(key) {
-        Ok(key) if key.starts_with('$') => write_key(&format!("${key}"), out),
-        Ok(key) => write_key(key, out),
-        Err(_) => write_key(&format!("$base64:{}", BASE64_STANDARD.encode(key)), out),
+impl JsonSpelling for Plain {
+    /// A key's own leading `$` is doubled, which leaves `$base64:` free for one that is not UTF-8.
+    fn write_key(self, key: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        match str::from_utf8(key) {
+            Ok(key) if key.starts_with('$') => write_key(&format!("${key}"), out),
+            Ok(key) => write_key(key, out),
+            Err(_) => write_key(&format!("$base64:{}", BASE64_STANDARD.encode(key)), out),
+        }
+        Ok(())
+    }
+
+    fn write_scalar(self, scalar: &Token<'_>, out: &mut Vec<u8>) -> Result<()> {
+        match scalar.to_cell() {
+            Some(Cell::Text(text)) => write_bytes(text, out),
+            Some(cell) => write_number_or_text(&cell, out),
+            None => out.extend_from_slice(b"null"),
+        }
+        Ok(())
     }
 }

@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 
 use super::Notation;
 use super::json::{
-    Place, write_array, write_quoted_scalar, write_string, write_string_or_base64, write_yson,
+    Plain, write_array, write_quoted_scalar, write_string, write_string_or_base64, write_yson,
 };
+use crate::Result;
 use crate::formats::display::write_scalar;
 use crate::formats::view::{Cell, Field, View};
+use crate::formats::yson::{JsonSpelling, Token};
 use crate::types::calendar::Kind;
 use crate::types::calendar::Temporal;
 use crate::types::{Member, Type};
@@ -77,7 +79,7 @@ fn write_value(view: &View, row: usize, out: &mut Vec<u8>) {
         Cell::Text(bytes) | Cell::Json(bytes) | Cell::Uuid(bytes) => {
             write_string_or_base64(bytes, ["[\"", "\"]"], out);
         }
-        Cell::Yson(yson) => write_yson(yson, write_yson_scalar, out),
+        Cell::Yson(yson) => write_yson(yson, Typed, out),
         Cell::Just(inner) => write_array([inner], out, |inner, out| write_value(inner, row, out)),
         Cell::List(items, range) => write_array(range, out, |at, out| write_value(items, at, out)),
         Cell::Tuple(items) => write_array(items, out, |item, out| write_value(item, row, out)),
@@ -102,22 +104,37 @@ fn write_value(view: &View, row: usize, out: &mut Vec<u8>) {
     }
 }
 
-fn write_yson_scalar(scalar: &Cell<'_>, place: Place, out: &mut Vec<u8>) {
-    out.extend((place == Place::Alone).then_some(b'{'));
-    out.extend_from_slice(br#""$type":"#);
-    let kind = match scalar {
-        Cell::Bool(_) => "boolean",
-        Cell::Signed(_) => "int64",
-        Cell::Unsigned(_) => "uint64",
-        Cell::Double(_) => "double",
-        _ => "string",
-    };
-    write_string(kind, out);
-    out.extend_from_slice(br#","$value":"#);
-    match scalar {
-        // Each byte is one code point here, whether or not the string is UTF-8.
-        Cell::Text(bytes) => write_string(&encoding_rs::mem::decode_latin1(bytes), out),
-        _ => write_quoted_scalar(scalar, out),
+/// Spells each scalar of YSON as an object with its `$type`.
+#[derive(Clone, Copy)]
+struct Typed;
+
+impl JsonSpelling for Typed {
+    fn write_key(self, key: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        Plain.write_key(key, out)
     }
-    out.extend((place == Place::Alone).then_some(b'}'));
+
+    fn write_scalar(self, scalar: &Token<'_>, out: &mut Vec<u8>) -> Result<()> {
+        out.push(b'{');
+        self.write_scalar_members(scalar, out)
+            .map(|()| out.push(b'}'))
+    }
+
+    fn write_scalar_members(self, scalar: &Token<'_>, out: &mut Vec<u8>) -> Result<()> {
+        let kind = match scalar {
+            Token::Bool(_) => "boolean",
+            Token::Int64(_) => "int64",
+            Token::Uint64(_) => "uint64",
+            Token::Double(_) => "double",
+            _ => "string",
+        };
+        out.extend_from_slice(br#""$type":"#);
+        write_string(kind, out);
+        out.extend_from_slice(br#","$value":"#);
+        match scalar.to_cell().unwrap_or(Cell::Null) {
+            // Each byte is one code point here, whether or not the string is UTF-8.
+            Cell::Text(bytes) => write_string(&encoding_rs::mem::decode_latin1(bytes), out),
+            cell => write_quoted_scalar(&cell, out),
+        }
+        Ok(())
+    }
 }

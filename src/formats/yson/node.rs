@@ -161,7 +161,7 @@ impl Node {
             Self::Scalar(Token::Double(value)) => {
                 let mut text = Vec::new();
                 write_double(value, &mut text);
-                String::from_utf8_lossy(&text).into()
+                String::from_utf8_lossy_owned(text)
             }
             Self::Scalar(Token::String(_)) => return self.into_string(),
             _ => return Err(self.is_not("a number or a string")),

@@ -107,8 +107,8 @@ fn check_distinct(mut parser: Parser<'_>) -> Result<Result<(), String>, Error> {
         parser.skip()?;
     }
     keys.sort_unstable();
-    Ok(match keys.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => Err(format!("`{}` is given twice", excerpt(&pair[0]))),
+    Ok(match keys.array_windows().find(|[a, b]| a == b) {
+        Some([key, _]) => Err(format!("`{}` is given twice", excerpt(key))),
         None => Ok(()),
     })
 }

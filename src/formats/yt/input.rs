@@ -120,7 +120,7 @@ impl Reader<'_> {
     }
 
     fn decode(&self, chunk: &[u8], current: &AtomicUsize) -> Decoded {
-        let yson = self.as_yson(chunk.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(chunk))?;
+        let yson = self.as_yson(chunk.trim_prefix(b"\xEF\xBB\xBF"))?;
         let collector = |columns: &Option<Vec<Member>>| {
             Collector::new(
                 columns

@@ -1,9 +1,9 @@
-//! Writes YSON values as YTsaurus's JSON.
+//! How YTsaurus's JSON spells strings and numbers.
 
 use crate::formats::json::Strings;
 use crate::formats::output::write_json_string;
 use crate::formats::text::excerpt;
-use crate::formats::yson::{NextKey, Options, Parser, Token};
+use crate::formats::yson::{JsonSpelling, Options, Token};
 use crate::types::text::{write_bool, write_double, write_integer};
 use crate::{Diagnostic, Result};
 
@@ -50,37 +50,12 @@ impl Dialect {
     }
 
     #[inline]
-    pub fn write_scalar(self, scalar: &Token<'_>, out: &mut Vec<u8>) -> Result<()> {
-        match *scalar {
-            Token::Bool(value) => write_bool(value, out),
-            Token::Int64(value) => write_integer(value.into(), out),
-            Token::Uint64(value) => write_integer(value.into(), out),
-            Token::Double(value) => self.write_double(value, out)?,
-            Token::String(ref bytes) => self.write_string(bytes, out)?,
-            _ => out.extend_from_slice(b"null"),
-        }
-        Ok(())
-    }
-
-    /// A key's own leading `$` is doubled.
-    pub fn write_key(self, key: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        match key {
-            [b'$', ..] => self.write_string(&[b"$", key].concat(), out),
-            _ => self.write_string(key, out),
-        }
-        .map(|()| out.push(b':'))
-    }
-
-    #[inline]
     fn write_string(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<()> {
         if crate::formats::output::write_plain_json_string(bytes, out) {
             return Ok(());
         }
         match self.strings {
-            Strings::Bytes => write_json_string(
-                &String::from_iter(bytes.iter().map(|&byte| char::from(byte))),
-                out,
-            ),
+            Strings::Bytes => write_json_string(&encoding_rs::mem::decode_latin1(bytes), out),
             Strings::Utf8 => match str::from_utf8(bytes) {
                 Ok(text) => write_json_string(text, out),
                 Err(_) => {
@@ -117,49 +92,28 @@ impl Dialect {
         }
         Ok(())
     }
-
-    fn write_value(self, parser: &mut Parser<'_>, out: &mut Vec<u8>) -> Result<()> {
-        match parser.start()? {
-            Token::Map => self.write_members(parser, Parser::next_key, out)?,
-            Token::Attributes => {
-                out.extend_from_slice(br#"{"$attributes":"#);
-                self.write_members(parser, Parser::next_attribute, out)?;
-                out.extend_from_slice(br#","$value":"#);
-                self.write_value(parser, out)?;
-                out.push(b'}');
-            }
-            Token::List => {
-                out.push(b'[');
-                let start = out.len();
-                while parser.next_item()? {
-                    out.extend((out.len() > start).then_some(b','));
-                    self.write_value(parser, out)?;
-                }
-                out.push(b']');
-            }
-            scalar => self.write_scalar(&scalar, out)?,
-        }
-        Ok(())
-    }
-
-    fn write_members<'a>(
-        self,
-        parser: &mut Parser<'a>,
-        next_key: NextKey<'a>,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        out.push(b'{');
-        let start = out.len();
-        while let Some(key) = next_key(parser)? {
-            out.extend((out.len() > start).then_some(b','));
-            self.write_key(&key, out)?;
-            self.write_value(parser, out)?;
-        }
-        out.push(b'}');
-        Ok(())
-    }
 }
 
-pub fn write_node(yson: &[u8], dialect: Dialect, out: &mut Vec<u8>) -> Result<()> {
-    dialect.write_value(&mut Parser::new(yson), out)
+impl JsonSpelling for Dialect {
+    #[inline]
+    fn write_scalar(self, scalar: &Token<'_>, out: &mut Vec<u8>) -> Result<()> {
+        match *scalar {
+            Token::Bool(value) => write_bool(value, out),
+            Token::Int64(value) => write_integer(value.into(), out),
+            Token::Uint64(value) => write_integer(value.into(), out),
+            Token::Double(value) => self.write_double(value, out)?,
+            Token::String(ref bytes) => self.write_string(bytes, out)?,
+            _ => out.extend_from_slice(b"null"),
+        }
+        Ok(())
+    }
+
+    /// A key's own leading `$` is doubled.
+    fn write_key(self, key: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        match key {
+            [b'$', ..] => self.write_string(&[b"$", key].concat(), out),
+            _ => self.write_string(key, out),
+        }
+        .map(|()| out.push(b':'))
+    }
 }

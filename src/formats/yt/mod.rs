@@ -8,7 +8,7 @@ mod rows;
 pub mod schema;
 
 pub use input::{Outputs, Reader};
-pub use json::write_node as write_json;
+
 pub use output::{Controls, Layout, Origins, RowWriter};
 pub use rows::{Conversions, RowType, Rows};
 
@@ -108,13 +108,18 @@ impl Format {
         }
     }
 
+    /// Whether all rows that are read for one table come with the same columns.
+    pub fn has_one_row_type(&self) -> bool {
+        matches!(self.kind, Kind::Arrow(_) | Kind::Query(_))
+    }
+
     /// One value, such as an attribute, and a line break after any text.
     pub fn spell(&self, node: &Node) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         match self.kind {
             Kind::Yson(Style::Binary) => return Ok(node.to_yson(Style::Binary)),
             Kind::Yson(style) => text = node.to_yson(style),
-            _ => write_json(
+            _ => super::yson::write_json(
                 &node.to_yson(Style::Binary),
                 self.json_dialect()?,
                 &mut text,
@@ -132,7 +137,7 @@ impl Format {
         let mut yson = Vec::new();
         super::json::convert_rows(text, self.json_dialect()?.strings, &mut yson)
             .map_err(|(_, fault)| fault.into_error())?;
-        Ok(Node::parse(yson.strip_suffix(b";").unwrap_or(&yson))?)
+        Ok(Node::parse(yson.trim_suffix(b";"))?)
     }
 
     fn json_dialect(&self) -> Result<json::Dialect> {

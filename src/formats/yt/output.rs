@@ -8,7 +8,7 @@ use crate::columns::{Batch, Bitmap};
 use crate::formats::json::Strings;
 use crate::formats::output::{self, Format as QueryFormat, RowSink};
 use crate::formats::view::{Field, View};
-use crate::formats::yson::{Modes, Parser, Style, Token, Writer};
+use crate::formats::yson::{JsonSpelling, Modes, Parser, Style, Token, Writer, write_json};
 use crate::formats::{Encoder, arrow};
 use crate::types::Member;
 use crate::{Diagnostic, Result, bail};
@@ -299,7 +299,7 @@ impl Records {
                     match (kind, view.token(row)) {
                         (Kind::Json(dialect), Some(scalar)) => dialect.write_scalar(&scalar, out),
                         (Kind::Json(dialect), None) => {
-                            json::write_node(&as_yson(modes, view, row), *dialect, out)
+                            write_json(&as_yson(modes, view, row), *dialect, out)
                         }
                         _ => {
                             output::write_json(view, row, out);

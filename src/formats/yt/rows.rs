@@ -212,7 +212,7 @@ impl Conversions {
                 Type::Bool => parse_bool(&text).map(Token::Bool),
                 Type::Float | Type::Double => parse_double(&text).map(Token::Double),
                 _ if to.is_integer() || crate::types::calendar::Temporal::of(to).is_some() => {
-                    integer(parse_integer(text.strip_suffix(b"u").unwrap_or(&text))?)
+                    integer(parse_integer(text.trim_suffix(b"u"))?)
                 }
                 _ => None,
             },

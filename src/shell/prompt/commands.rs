@@ -2,7 +2,7 @@
 
 use super::last::LastResult;
 use super::plot::{self, Plot};
-use super::{Prompt, browse, helpers};
+use super::{Prompt, browse, user_programs};
 use crate::formats::output::terminal_width;
 use crate::shell::{arguments, printer, sources};
 use crate::{Diagnostic, Result, bail};
@@ -105,7 +105,7 @@ fn page(prompt: &mut Prompt<'_>, _: &str) -> Result<String> {
     let Some(last) = prompt.results.last() else {
         return LastResult::whole(None).map(|_| String::new());
     };
-    helpers::page(&last, prompt.results.printer.format).map_err(super::failure)?;
+    user_programs::page(&last, prompt.results.printer.format).map_err(super::failure)?;
     Ok(String::new())
 }
 

@@ -14,22 +14,12 @@ use crate::shell::process;
 use crate::storage::{EntryKind, TablePath};
 use crate::syntax::{Keyword, TokenKind, tokenize};
 
-/// After this long, Tab makes do with what it has.
-const PATIENCE: Duration = Duration::from_millis(400);
+/// After this long, Tab makes do with what it has. An unoptimised build is many times slower.
+const PATIENCE: Duration = Duration::from_millis(if cfg!(debug_assertions) { 30_000 } else { 400 });
 
 /// Where the text to replace starts, and what may replace it.
 pub fn candidates(session: &mut Session, text: &str, cursor: usize) -> (usize, Vec<Pair>) {
-    let (done, ended) = crossbeam_channel::bounded::<()>(0);
-    let found = std::thread::scope(|scope| {
-        scope.spawn(move || {
-            if ended
-                .recv_timeout(PATIENCE)
-                .is_err_and(|error| error.is_timeout())
-            {
-                interrupt::request();
-            }
-        });
-        let _done = done;
+    let found = process::with_ticks(PATIENCE, interrupt::request, || {
         process::catch_panic(|| Ok(find(session, text, cursor)))
     });
     process::forget_interrupt();

@@ -8,7 +8,7 @@ use crate::columns::Batch;
 use crate::config::memory;
 use crate::formats::output::count_of;
 use crate::formats::{Encoder, MemoryTable, batch_bytes};
-use crate::script::{Heading, Results};
+use crate::script::{Heading, Results, Session};
 use crate::shell::printer::Printer;
 use crate::types::Member;
 use crate::{Diagnostic, Result};
@@ -53,6 +53,12 @@ impl Recorder {
         }
     }
 
+    /// Lets the session read the last result as `_`.
+    pub fn supply(&self, session: &mut Session) {
+        let last = self.last.clone();
+        session.supply_last_result(move || Ok(LastResult::whole(last.lock().as_ref())?));
+    }
+
     pub fn last(&self) -> Option<LastResult> {
         self.last.lock().clone()
     }
@@ -72,10 +78,6 @@ impl Results for Recorder {
 
     fn glimpse(&mut self, heading: &Heading, rows: &Batch) {
         self.printer.glimpse(heading, rows);
-    }
-
-    fn last_table(&self) -> Option<Result<Arc<dyn crate::formats::Table>>> {
-        Some(LastResult::whole(self.last().as_ref()).map(|rows| rows as _))
     }
 
     fn warn(&mut self, warning: Diagnostic) {

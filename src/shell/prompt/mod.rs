@@ -5,10 +5,10 @@ mod commands;
 mod complete;
 mod context;
 mod editing;
-mod helpers;
 mod highlight;
 mod last;
 mod plot;
+mod user_programs;
 
 use std::cell::RefCell;
 use std::io::stderr;
@@ -48,9 +48,11 @@ pub fn run(
     config_dir: &Path,
     first: &[Arc<Source>],
 ) -> Result<()> {
+    let results = Recorder::new(printer);
+    results.supply(session);
     let mut prompt = Prompt {
         session: Rc::new(RefCell::new(session)),
-        results: Recorder::new(printer),
+        results,
         is_timing: false,
         last_typed: String::new(),
         draft: String::new(),
@@ -101,8 +103,6 @@ impl Prompt<'_> {
         printer::say(&format!("yql {version}. Type `help` for help."));
 
         loop {
-            self.session.borrow_mut().supplied().last_result = self.results.last_table();
-
             let text = match editor.read(&std::mem::take(&mut self.draft)) {
                 Ok(Typed::Submitted(text)) => text,
                 Ok(Typed::HandedOver(text)) => {
@@ -162,7 +162,7 @@ impl Prompt<'_> {
     /// What is saved comes back to the prompt, to be run with Enter.
     fn edit(&mut self, text: &str) -> Result<String> {
         self.draft = text.into();
-        self.draft = helpers::edit(text).map_err(failure)?;
+        self.draft = user_programs::edit(text).map_err(failure)?;
         Ok(String::new())
     }
 }

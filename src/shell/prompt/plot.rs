@@ -209,7 +209,7 @@ fn line(across: Option<&Series<'_>>, values: &Series<'_>, width: usize) -> Resul
         points
             .iter()
             .find(|point| point.1 == y)
-            .map_or(String::new(), |point| values.label(point.2))
+            .map_or_default(|point| values.label(point.2))
     };
     let (top, bottom) = (label_at(ys.high), label_at(ys.low));
     let margin = top.width().max(bottom.width());
