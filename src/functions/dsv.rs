@@ -39,7 +39,7 @@ fn parse(call: &mut Call<'_>, text: Expr, delimiter: Option<Expr>) -> Result<Exp
         let kernel = call.kernel(args, Type::list(item.clone())).broadcasting();
         let expr = kernel.run_lambdas(|input| {
             per_row!(input, (text: &[u8], delimiter: Option<&[u8]>) -> Items<_> {
-                let fields = text.split_str(delimiter.unwrap_or(TAB));
+                let fields = text.split_str(delimiter.filter(|given| !given.is_empty()).unwrap_or(TAB));
                 Items(fields.filter_map(|field| field.split_once_str("=")))
             })
         });

@@ -187,7 +187,7 @@ fn data(column: &Column, from: &Type, to: &Type, mode: Mode) -> Recast {
     let result = numbers::recast(column, from, to, mode);
     let may_round = mode == Mode::Exact
         && !(from.is_integer() && to.is_integer())
-        && comparison_type(from, to).as_ref() != Some(to);
+        && comparison_type(from, to).is_some_and(|common| common != *to);
     if !may_round {
         return Recast::from_nulls(result);
     }

@@ -71,7 +71,8 @@ pub fn convert_exactly(value: &Expr, to: &Type) -> Result<Expr> {
         return Ok(value.relabel(to));
     }
     if cast_between(&from, &to).is_none() {
-        return convert(value, &to);
+        let through_yson = |error| super::documents::reread(value, &to).ok_or(error);
+        return convert(value, &to).or_else(through_yson);
     }
     let kernel = Kernel::new("Convert", [value.clone()], to.clone()).detail(Mode::Exact);
     Ok(kernel.try_run(move |input| {

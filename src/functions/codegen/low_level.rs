@@ -71,6 +71,7 @@ fn definition(name: &str) -> Option<&'static str> {
         "Append" => "($list, $item) -> (ListExtend($list, [$item]))",
         "Prepend" => "($item, $list) -> (ListExtend([$item], $list))",
         "Iterator" => "($list, $_?) -> (ListCollect($list))",
+        "DependsOn" => "($value) -> ($value)",
         "ToList" => "($value) -> (ListNotNull([$value]))",
         "ToString" => "($value) -> (CAST($value AS String))",
         "Inc" => "($number) -> ($number + 1ut)",

@@ -3,9 +3,9 @@
 use super::extraction::extract;
 use super::node::{is_node, node_type, nodes};
 use super::options::{Options, with_options};
-use super::parsing::{check_parts, has_node_form, implicit, node_argument};
+use super::parsing::{check_parts, from_value, has_node_form, implicit, node_argument};
 use crate::formats::yson::Token;
-use crate::functions::{Call, Function, builtins, scalar};
+use crate::functions::{Call, Function, builtins, convert, scalar};
 use crate::plan::{Expr, Kernel};
 use crate::types::Type;
 use crate::{Result, bail};
@@ -100,6 +100,24 @@ pub fn cast(value: &Expr, to: &Type) -> Option<Expr> {
         || *from == Type::Yson && !to.required().is_text() && *to.required() != Type::Json;
     let node = node_argument(value).ok().filter(|_| is_meant)?;
     whole(&node, to.clone().or_null(), Options::default()).ok()
+}
+
+/// Reads a stored value as Yson, or stored Yson as a value that it must fit.
+pub fn reread(value: &Expr, to: &Type) -> Option<Expr> {
+    if *to.required() == Type::Yson {
+        let yson = |value: &[Expr]| from_value(&value[0]).map(|node| node.relabel(Type::Yson));
+        return convert(&Expr::lift(std::slice::from_ref(value), yson).ok()?, to).ok();
+    }
+    let strict = Options {
+        strict: true,
+        auto_convert: false,
+    };
+    let node = node_argument(value)
+        .ok()
+        .filter(|_| *value.ty().required() == Type::Yson)?;
+    whole(&node, to.clone(), strict)
+        .ok()
+        .filter(|read| read.ty() == to)
 }
 
 fn convert_to(call: &mut Call<'_>) -> Result<Expr> {

@@ -4,31 +4,23 @@ use super::conversions::contents;
 use super::node::{Node, node_type};
 use super::options::Options;
 use super::parsing::node_argument;
-use crate::Result;
 use crate::formats::yson::Token;
 use crate::functions::rows::per_row;
 use crate::functions::{Call, Function, builtins, operators, scalar};
 use crate::plan::Expr;
 use crate::types::Type;
+use crate::{Result, bail};
 
 pub const FUNCTIONS: &[Function] = builtins! {
     /// What a node of just this kind holds. Any other node fails the query.
     "Yson::AsBool" | "Yson::AsInt64" | "Yson::AsUint64" | "Yson::AsDouble" | "Yson::AsString"
-        | "Yson::AsUtf8" | "Yson::AsList" | "Yson::AsDict" = scalar("node", |call| {
-        Expr::lift(&[node_argument(&call.value(0)?)?], |node| {
-            let held = held(call, &node[0])?;
-            let message = Expr::string(format!("the node given to {} is of another kind", call.name));
-            call.builtin("Unwrap", vec![held.into(), message.into()])
-        })
-    });
+        | "Yson::AsUtf8" | "Yson::AsList" | "Yson::AsDict" = scalar("node", required);
     example "Yson::AsInt64('7'y)" => "7";
 
     /// What a node of just this kind holds, and NULL for any other.
     "Yson::TryAsBool" | "Yson::TryAsInt64" | "Yson::TryAsUint64" | "Yson::TryAsDouble"
         | "Yson::TryAsString" | "Yson::TryAsUtf8" | "Yson::TryUtf8" | "Yson::TryAsList"
-        | "Yson::TryAsDict" = scalar("node", |call| {
-        Expr::lift(&[node_argument(&call.value(0)?)?], |node| held(call, &node[0]))
-    });
+        | "Yson::TryAsDict" = scalar("node", optional);
     example "Yson::TryAsInt64('7u'y)" => "NULL";
     example "ListLength(Yson::TryAsList('[1; 2]'y))" => "2";
 
@@ -60,11 +52,31 @@ fn kind(function: &str) -> (KindTest, Type) {
     }
 }
 
-fn held(call: &mut Call<'_>, node: &Expr) -> Result<Expr> {
+fn required(call: &mut Call<'_>) -> Result<Expr> {
+    let ((is_of_kind, ty), name) = (kind(call.name), call.name);
+    Expr::lift(&[node_argument(&call.value(0)?)?], |node| {
+        let checked = call
+            .kernel(node.to_vec(), node_type())
+            .try_run(move |input| {
+                for node in input.args[0].bytes().values_iter() {
+                    let token = Node(node).token()?;
+                    if !is_of_kind(&token) {
+                        bail!("{name} cannot take this Yson {}", token.kind());
+                    }
+                }
+                Ok(input.args[0].clone())
+            });
+        Ok(contents(&checked, ty.optional(), Options::default()).assume_present())
+    })
+}
+
+fn optional(call: &mut Call<'_>) -> Result<Expr> {
     let (is_of_kind, ty) = kind(call.name);
-    let fits = call.kernel([node.clone()], Type::Bool).try_run(move |input| {
-        per_row!(input, (node: Node<'_>) -> Result<bool> { Ok(is_of_kind(&node.token()?)) })
-    });
-    let value = contents(node, ty.optional(), Options::default());
-    operators::case(vec![(fits, value)], Expr::null())
+    Expr::lift(&[node_argument(&call.value(0)?)?], |node| {
+        let fits = call.kernel(node.to_vec(), Type::Bool).try_run(move |input| {
+            per_row!(input, (node: Node<'_>) -> Result<bool> { Ok(is_of_kind(&node.token()?)) })
+        });
+        let value = contents(&node[0], ty.optional(), Options::default());
+        operators::case(vec![(fits, value)], Expr::null())
+    })
 }

@@ -17,7 +17,7 @@ pub mod serializing;
 mod sql_json;
 pub mod weak_field;
 
-pub use conversions::cast;
+pub use conversions::{cast, reread};
 pub use lookups::member;
 pub use node::node_type;
 pub use parsing::implicit;
