@@ -1,7 +1,7 @@
 //! The `yql` binary.
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: yql::shell::Allocator = yql::shell::Allocator;
 
 fn main() {
     yql::shell::main()

@@ -20,12 +20,25 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 static LIMIT: OnceLock<usize> = OnceLock::new();
 
-/// In bytes: `--memory-limit`, or half of what the machine and the control group allow.
+/// In bytes: `--memory-limit`, or half of what is allowed.
 pub fn limit() -> usize {
-    *LIMIT.get_or_init(|| {
-        let allowed = machine_bytes().min(control_group_bytes().unwrap_or(u64::MAX));
-        (allowed / 2).max(SMALLEST_LIMIT) as usize
-    })
+    *LIMIT.get_or_init(|| (allowed_bytes() / 2).max(SMALLEST_LIMIT) as usize)
+}
+
+/// Returns once the heap has taken nearly all that is allowed, which one step on one huge value can
+/// do between two checks. The system would soon kill the process without a word.
+pub fn wait_for_exhaustion() -> Diagnostic {
+    // Most runs are over before this, and pay for nothing.
+    std::thread::sleep(BETWEEN_LOOKS);
+    let most = (allowed_bytes() / 10 * 9).max(limit() as u64) as usize;
+    while heap_bytes().is_none_or(|bytes| bytes <= most) {
+        std::thread::sleep(BETWEEN_LOOKS / 2);
+    }
+    let message = format!(
+        "out of memory: the process has taken over {} MB",
+        most >> 20
+    );
+    Diagnostic::invalid(message).hint("each string, list and `@` table has to fit in memory whole")
 }
 
 /// What one sort, join or aggregate may hold. Copies, buffers and the program take the rest.
@@ -97,7 +110,23 @@ pub fn parse_size(text: &str) -> Option<u64> {
         .then_some(bytes as u64)
 }
 
-fn machine_bytes() -> u64 {
+/// The least of what the machine, the control group and `ulimit` allow.
+fn allowed_bytes() -> u64 {
+    let ulimits = [libc::RLIMIT_AS, libc::RLIMIT_DATA, libc::RLIMIT_RSS].map(|resource| {
+        let mut limit = libc::rlimit {
+            rlim_cur: u64::MAX,
+            rlim_max: u64::MAX,
+        };
+        // SAFETY: the call gets a valid record, and keeps no pointer to it.
+        unsafe { libc::getrlimit(resource, &mut limit) };
+        limit.rlim_cur
+    });
+    let limits = ulimits.into_iter().chain(control_group_bytes());
+    limits.fold(machine_bytes(), u64::min)
+}
+
+#[cold]
+pub fn machine_bytes() -> u64 {
     // SAFETY: the call has no preconditions.
     let ask = |name| u64::try_from(unsafe { libc::sysconf(name) }).unwrap_or(u64::MAX);
     ask(libc::_SC_PHYS_PAGES).saturating_mul(ask(libc::_SC_PAGESIZE))

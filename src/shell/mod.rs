@@ -1,6 +1,7 @@
 //! The command line, the prompt, and all printing.
 
 mod activity;
+mod allocator;
 mod arguments;
 mod cache;
 mod command_flags;
@@ -27,6 +28,8 @@ use arguments::Arguments;
 use command_flags::Command;
 use printer::Printer;
 
+pub use allocator::Allocator;
+
 /// Does what the process's arguments ask for, and exits.
 pub fn main() -> ! {
     let started = Instant::now();
@@ -35,6 +38,7 @@ pub fn main() -> ! {
         crate::config::memory::set_limit(bytes);
     }
     process::silence_panics();
+    process::exit_when_memory_runs_out();
     process::run_and_exit(|| {
         let mut stats = Stats::default();
         let outcome = process::catch_panic(|| run(&arguments, &mut stats));

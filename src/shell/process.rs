@@ -1,4 +1,4 @@
-//! What concerns the process as a whole: its stack, panics, Ctrl-C and exit.
+//! What concerns the process as a whole: its stack, memory, panics, Ctrl-C and exit.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,6 +28,16 @@ pub fn run_and_exit(work: impl Fn() -> i32 + Sync) -> ! {
         let status = spawned.map_or_else(|_| work(), |thread| thread.join().unwrap_or(FAILED));
         std::process::exit(status)
     })
+}
+
+/// Ends the process with a message just before it would be killed for want of memory. Uncommitted
+/// writes are left as after any crash.
+pub fn exit_when_memory_runs_out() {
+    let watch = || {
+        super::printer::report(&crate::config::memory::wait_for_exhaustion());
+        std::process::exit(FAILED)
+    };
+    std::thread::Builder::new().spawn(watch).ok();
 }
 
 /// Leaves the reporting of a panic to whoever catches it, unless `RUST_BACKTRACE` asks for more.

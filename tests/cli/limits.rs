@@ -89,6 +89,17 @@ fn what_cannot_be_split_says_so() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn running_out_of_memory_ends_the_process_with_a_message() {
+    let turns = "EVALUATE FOR $n IN ListFromRange(0, 20000000) DO EMPTY_ACTION()";
+    // Linux enforces the second, and leaves the first to us.
+    for cap in ["-m 100000", "-d 500000"] {
+        let script = format!("ulimit {cap}; RAYON_NUM_THREADS=2 yql -c '{turns}'");
+        Sandbox::new().shell(&script).failure(1, "memory");
+    }
+}
+
+#[test]
 fn joins_are_ordered_by_their_keys() {
     let sandbox = Sandbox::new();
     sandbox.numbers("t", 100_000);
