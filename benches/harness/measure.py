@@ -28,7 +28,7 @@ class Outcome:
 
     name: str
     seconds: dict[str, float] = field(default_factory=dict)
-    heap_bytes: int | None = None
+    heap_bytes: dict[str, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     @property
@@ -73,6 +73,10 @@ def measure(case: Case, binary: Path, runs: int) -> Outcome:
                     )
                     times = timeit.repeat(timed, setup, number=1, repeat=runs)
                     outcome.seconds[name] = statistics.median(times)
+                if runs and isinstance(query, Process):
+                    reset(name)
+                    if peak := peak_heap(query):
+                        outcome.heap_bytes[name] = peak
         except Exception as error:  # noqa: BLE001 - each engine has its own errors.
             outcome.problems.append(f"{name} failed: {error}")
 
@@ -82,10 +86,6 @@ def measure(case: Case, binary: Path, runs: int) -> Outcome:
             found := difference(rows, answers[reference], case.order)
         ):
             outcome.problems.append(f"{name} differs from {reference}: {found}")
-
-    if YQL in outcome.seconds:
-        reset(YQL)
-        outcome.heap_bytes = peak_heap(yql)
     return outcome
 
 

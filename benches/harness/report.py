@@ -46,10 +46,11 @@ def section(suite: Suite, outcomes: Sequence[Outcome]) -> str:
     """Gives a suite's table, its mean ratio, and whatever went wrong."""
     used = {peer.name for case in suite.cases for peer in case.peers}
     engines = [YQL, *(peer for peer in PEERS if peer in used)]
-    header = ["case", *engines, "ratio", "yql heap", "answers"]
+    sampled = [e for e in engines if any(e in own.heap_bytes for own in outcomes)]
+    header = ["case", *engines, "ratio", *(f"{e} heap" for e in sampled), "answers"]
     lines = [f"\n## {suite.name}\n\n{suite.description}\n", table_row(header)]
     lines.append(table_row(["---", *["---:"] * (len(header) - 2), "---"]))
-    lines += [table_row(cells(outcome, engines)) for outcome in outcomes]
+    lines += [table_row(cells(outcome, engines, sampled)) for outcome in outcomes]
 
     ratios = [outcome.ratio for outcome in outcomes if outcome.ratio is not None]
     if len(ratios) > 1:
@@ -65,12 +66,14 @@ def section(suite: Suite, outcomes: Sequence[Outcome]) -> str:
     return "\n".join(lines)
 
 
-def cells(outcome: Outcome, engines: Sequence[str]) -> list[str]:
+def cells(
+    outcome: Outcome, engines: Sequence[str], sampled: Sequence[str]
+) -> list[str]:
     return [
         outcome.name,
         *(duration(outcome.seconds.get(engine)) for engine in engines),
         ABSENT if outcome.ratio is None else f"{outcome.ratio:.2f}",
-        ABSENT if outcome.heap_bytes is None else f"{outcome.heap_bytes / 1e6:.0f} MB",
+        *(megabytes(outcome.heap_bytes.get(engine)) for engine in sampled),
         "**FAILED**" if outcome.problems else "agree",
     ]
 
@@ -79,6 +82,10 @@ def duration(seconds: float | None) -> str:
     if seconds is None:
         return ABSENT
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
+
+
+def megabytes(size: int | None) -> str:
+    return ABSENT if size is None else f"{size / 1e6:.0f} MB"
 
 
 def table_row(texts: Iterable[str]) -> str:

@@ -11,11 +11,13 @@ from suites import (
     streams,
     tables,
     tpch,
+    tpch10,
     udf,
 )
 
 MODULES = (
     tpch,
+    tpch10,
     csv,
     startup,
     tables,

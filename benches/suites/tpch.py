@@ -19,13 +19,21 @@ TABLES = (
     "region",
     "supplier",
 )
+SCRIPTS = sorted(QUERIES.glob("q*.yql"))
 VIEWS = "".join(f"CREATE VIEW {table} AS FROM '{table}.parquet';" for table in TABLES)
 
 
-def make_data(folder: Path) -> None:
+def make_data(folder: Path, scale: int = 1) -> None:
     generator = Path(sysconfig.get_path("scripts")) / "tpchgen-cli"
     subprocess.run(
-        [generator, "parquet", "--quiet", "--scale-factor=1", "--output-dir", folder],
+        [
+            generator,
+            "parquet",
+            "--quiet",
+            f"--scale-factor={scale}",
+            "--output-dir",
+            folder,
+        ],
         check=True,
     )
     for table in TABLES:
@@ -54,5 +62,5 @@ SUITE = Suite(
     "tpch",
     "Queries derived from TPC-H, at scale factor 1 over Parquet, with money as Double.",
     make_data,
-    [query(script) for script in sorted(QUERIES.glob("q*.yql"))],
+    [query(script) for script in SCRIPTS],
 )

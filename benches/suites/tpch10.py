@@ -1,0 +1,23 @@
+"""The TPC-H queries on ten times the data, for how time and memory grow."""
+
+from functools import partial
+from pathlib import Path
+
+from harness.answers import RowOrder
+from harness.engines import DuckDbCli, Yql
+from harness.suite import Case, Suite
+from suites import tpch
+
+
+def query(script: Path) -> Case:
+    standard = tpch.VIEWS + script.with_suffix(".sql").read_text()
+    return Case(script.stem, Yql([script]), [DuckDbCli([], standard)], RowOrder.EXACT)
+
+
+SUITE = Suite(
+    "tpch10",
+    "The same at scale factor 10, against DuckDB's native shell, whose heap can be"
+    " sampled as ours is.",
+    partial(tpch.make_data, scale=10),
+    [query(script) for script in tpch.SCRIPTS],
+)
