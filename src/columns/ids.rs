@@ -124,14 +124,38 @@ impl Ids {
     }
 
     fn insert_words(&mut self, words: &[u64], valid: Option<&Bitmap>) -> Vec<u32> {
-        self.widen_dense(words);
+        let highest = words.iter().copied().max().unwrap_or(0);
+        self.widen_dense(highest, words.len());
+        if highest < self.dense.len() as u64 && valid.is_none() {
+            return self.insert_dense(words);
+        }
         self.insert_each(words.len(), valid, |ids, row| {
             ids.prefetch_word(words, row);
             ids.insert_word(words[row])
         })
     }
 
+    /// Looks all words up first, in a loop whose cache misses overlap, and then adds the new ones.
+    fn insert_dense(&mut self, words: &[u64]) -> Vec<u32> {
+        let dense = &mut self.dense[..];
+        let mut ids: Vec<_> = words.iter().map(|&word| dense[word as usize]).collect();
+        if ids.contains(&NO_ROW) {
+            for (id, &word) in ids.iter_mut().zip(words).filter(|(id, _)| **id == NO_ROW) {
+                let slot = &mut dense[word as usize];
+                if *slot == NO_ROW {
+                    *slot = next(&mut self.count);
+                }
+                *id = *slot;
+            }
+        }
+        ids
+    }
+
     fn find_words(&self, words: &[u64]) -> Vec<u32> {
+        if self.sparse.is_empty() {
+            let find = |&word: &u64| self.dense.get(word as usize).copied().unwrap_or(NO_ROW);
+            return words.iter().map(find).collect();
+        }
         let find = |(row, &word)| {
             self.prefetch_word(words, row);
             self.find_word(word)
@@ -139,9 +163,8 @@ impl Ids {
         words.iter().enumerate().map(find).collect()
     }
 
-    fn widen_dense(&mut self, words: &[u64]) {
-        let highest = words.iter().copied().max().unwrap_or(0);
-        let affordable = SLOTS_PER_KEY * (u64::from(self.count) + words.len() as u64);
+    fn widen_dense(&mut self, highest: u64, coming: usize) {
+        let affordable = SLOTS_PER_KEY * (u64::from(self.count) + coming as u64);
         if highest < self.dense.len() as u64 || highest >= affordable {
             return;
         }

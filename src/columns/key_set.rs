@@ -39,12 +39,13 @@ pub fn key_hashes(keys: &[Column], seed: u64) -> Vec<u64> {
 
 /// The rows that brought new ids, given how many ids there were before.
 pub fn first_rows(ids: &[u32], known: usize) -> Vec<u32> {
-    let mut rows = Vec::new();
-    for (row, &id) in ids.iter().enumerate() {
-        if id as usize == known + rows.len() {
-            rows.push(row as u32);
-        }
+    // Every row is written, and then kept or not: a branch here would often be mispredicted.
+    let (mut rows, mut found) = (vec![0; ids.len()], 0);
+    for (row, &id) in (0..).zip(ids) {
+        rows[found] = row;
+        found += usize::from(id as usize == known + found);
     }
+    rows.truncate(found);
     rows
 }
 

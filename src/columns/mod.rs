@@ -14,6 +14,7 @@ mod row_order;
 mod rows;
 mod slots;
 mod values;
+mod views;
 
 use polars_arrow::array::{Array, BooleanArray, PrimitiveArray, StructArray, new_null_array};
 use polars_arrow::compute::utils::combine_validities_and;
@@ -29,6 +30,7 @@ pub use polars_arrow::bitmap::{Bitmap, BitmapBuilder};
 pub use polars_arrow::types::NativeType as Native;
 pub use row_order::{RowOrder, by_group, changes, sorted_rows};
 pub use rows::{NO_ROW, set_before, set_rows};
+pub use views::{Substrings, inline_view, view_of};
 
 use crate::types::Type;
 

@@ -1,11 +1,9 @@
 //! A column as compact bytes that read back at nearly the speed of memory, for spill files and
 //! the cache. The form is this build's own and does not state the column's layout.
 
-use polars_arrow::array::View;
-use polars_arrow::datatypes::ArrowDataType;
 use polars_buffer::Buffer;
 
-use super::{Bitmap, Bytes, Column, KeySet, Layout, Native, first_rows, with_native};
+use super::{Bitmap, Column, KeySet, Layout, Native, first_rows, view_of, with_native};
 
 /// The first rows show whether a column's texts repeat enough for a dictionary.
 const PROBED_ROWS: usize = 2048;
@@ -177,15 +175,12 @@ fn unpack_texts(rows: usize, bytes: &mut Buffer<u8>) -> Column {
             buffers.push(take(bytes, std::mem::take(&mut end)));
         }
         let text = &bytes[end..end + length];
-        views.push(View::new_from_bytes(text, buffers.len() as u32, end as u32));
+        views.push(view_of(text, buffers.len() as u32, end as u32));
         end += length;
     }
     buffers.push(take(bytes, end));
-    let dtype = ArrowDataType::BinaryView;
     // SAFETY: each view was made above from the very bytes that it points to.
-    let texts =
-        unsafe { Bytes::new_unchecked_unknown_md(dtype, views.into(), buffers.into(), None, None) };
-    Column::from_bytes(texts)
+    unsafe { Column::from_views(views, buffers.into()) }
 }
 
 #[cfg(test)]
@@ -193,6 +188,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::columns::Bytes;
 
     fn assert_reads_back(column: &Column) {
         let mut packed = Vec::new();

@@ -11,29 +11,22 @@ use rayon::prelude::*;
 
 use super::execute::{positions, types};
 use super::flow::{Flow, Task};
+use super::partial::{Grouping, Partial};
 use super::partitions::Partitions;
 use super::pass::{self, Outlet};
 use super::reading::Reading;
 use super::scan::Source;
 use super::spool::{Space, Spool};
-use super::{Engine, Frame, states};
+use super::{Engine, bounds, states};
 use crate::cache::{Cache, Key};
-use crate::columns::{Batch, Column, KeySet, first_rows};
+use crate::columns::Batch;
 use crate::config::memory;
-use crate::formats::batch_bytes;
-use crate::plan::{Accumulator, Aggregation, Expr, Groups, Operator, Plan, Variable};
-use crate::types::{Type, Value};
+use crate::plan::{Operator, Plan};
+use crate::types::Type;
 use crate::{Diagnostic, Result};
-
-/// A batch is folded in slices of this many rows, so that computed arguments stay in cache.
-const SLICE_ROWS: usize = 1 << 14;
 
 /// A chunk's states are cached only if its groups have at least this many rows on average.
 const CACHED_ROWS_PER_GROUP: u64 = 4;
-
-/// Roughly what a group takes in the hash table, and for each of its states.
-const GROUP_BYTES: usize = 32;
-const STATE_BYTES: usize = 24;
 
 /// With more groups than this in several threads' states, those are merged in parallel.
 const SERIAL_MERGE_GROUPS: usize = 200_000;
@@ -109,49 +102,13 @@ impl Aggregator {
     }
 
     /// Adds a piece by the bounds of its columns, if those tell all that is asked. Says whether.
-    pub fn add_by_bounds(
-        &self,
-        chunk: usize,
-        source: &Source<'_>,
-        reading: &Reading,
-    ) -> Result<bool> {
-        let Grouping {
-            columns,
-            keys,
-            aggregations,
-            ..
-        } = &*self.grouping;
-        let is_plain =
-            keys.is_empty() && reading.filters.is_empty() && reading.selections.is_empty();
-        if !is_plain
-            || aggregations
-                .iter()
-                .all(|aggregation| aggregation.args.is_empty())
-        {
-            return Ok(false);
-        }
-        let state = |aggregation: &Aggregation| {
-            let bounds = |value: &Expr| {
-                let (column, ty) = (value.underlying_variable()?, value.ty().required());
-                let place = columns.iter().position(|own| own.id() == column.id())?;
-                source
-                    .bounds(reading.outputs[place].id())
-                    .filter(|_| ty.is_integer() || *ty == Type::Date)
-            };
-            let value = match (aggregation.name, &aggregation.args[..]) {
-                ("COUNT", []) => Value::Int(source.rows() as i128),
-                ("MIN", [value]) => bounds(value)?.0,
-                ("MAX", [value]) => bounds(value)?.1,
-                _ => return None,
-            };
-            Some(Column::from_values(&aggregation.state, [&value]))
-        };
-        let Some(columns) = aggregations.iter().map(state).collect() else {
+    pub fn add_by_bounds(&self, chunk: usize, source: &Source, reading: &Reading) -> Result<bool> {
+        let Some(states) = bounds::states(&self.grouping, source, reading) else {
             return Ok(false);
         };
         source.count_as_read();
         let apart = self.keeps_chunk(chunk).then_some(chunk);
-        self.fill(apart, |partial| partial.merge(&Batch { rows: 1, columns }))
+        self.fill(apart, |partial| partial.merge(&states))
             .map(|()| true)
     }
 
@@ -227,7 +184,11 @@ impl Aggregator {
         add: impl FnOnce(&mut Partial) -> Result<()>,
     ) -> Result<()> {
         let taken = self.idle.lock().get_mut(&chunk).and_then(Vec::pop);
-        let mut partial = taken.unwrap_or_else(|| Partial::new(&self.grouping));
+        let mut partial =
+            taken.unwrap_or_else(|| match self.is_scattered.load(Ordering::Relaxed) {
+                true => Partial::for_scattered(&self.grouping),
+                false => Partial::new(&self.grouping),
+            });
         add(&mut partial)?;
         if partial.count() > SCATTERED_GROUPS && partial.rows_added < 2 * partial.count() {
             self.is_scattered.store(true, Ordering::Relaxed);
@@ -257,145 +218,5 @@ impl Aggregator {
             total.merge(&partial.finish()?)?;
         }
         Ok(total)
-    }
-}
-
-struct Grouping {
-    columns: Vec<Variable>,
-    keys: Vec<usize>,
-    key_types: Vec<Type>,
-    aggregations: Vec<Aggregation>,
-}
-
-/// The groups that one thread has seen, with their states.
-struct Partial {
-    grouping: Arc<Grouping>,
-    ids: KeySet,
-    /// The key of each group, in order of id.
-    keys: Vec<Batch>,
-    accumulators: Vec<Box<dyn Accumulator>>,
-    /// Roughly what all that takes.
-    bytes: usize,
-    rows_added: usize,
-}
-
-impl Partial {
-    fn new(grouping: &Arc<Grouping>) -> Self {
-        Self {
-            grouping: grouping.clone(),
-            ids: KeySet::default(),
-            bytes: 0,
-            rows_added: 0,
-            keys: vec![Batch::empty(&grouping.key_types)],
-            accumulators: grouping
-                .aggregations
-                .iter()
-                .map(|aggregation| (aggregation.start)())
-                .collect(),
-        }
-    }
-
-    fn count(&self) -> usize {
-        if self.grouping.keys.is_empty() {
-            1
-        } else {
-            self.ids.len()
-        }
-    }
-
-    fn add(&mut self, batch: &Batch) -> Result<()> {
-        self.rows_added += batch.rows;
-        let grouping = self.grouping.clone();
-        let keys: Vec<_> = grouping
-            .keys
-            .iter()
-            .map(|&at| batch.columns[at].clone())
-            .collect();
-        let (ids, count) = (self.group(&keys, batch.rows), self.count());
-        // Folds that step many groups at once do best on whole batches.
-        let has_lambdas = grouping.aggregations.iter().any(|a| !a.lambdas.is_empty());
-        let slice_rows = if has_lambdas { batch.rows } else { SLICE_ROWS };
-        for (slice, ids) in ids.chunks(slice_rows).enumerate() {
-            let frame = Frame::new(
-                &grouping.columns,
-                &batch.slice(slice * slice_rows, ids.len()),
-            );
-            for (accumulator, aggregation) in
-                self.accumulators.iter_mut().zip(&grouping.aggregations)
-            {
-                let args = frame.columns(&aggregation.args)?;
-                if aggregation.may_keep_rows() {
-                    self.bytes += 2 * batch_bytes(&Batch {
-                        rows: ids.len(),
-                        columns: args.clone(),
-                    });
-                }
-
-                accumulator.add(
-                    Groups { count, ids },
-                    &args,
-                    &Frame::single().lambdas(&aggregation.lambdas),
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Merges in what another thread's [`finish`](Self::finish) gave.
-    fn merge(&mut self, other: &Batch) -> Result<()> {
-        if other.rows == 0 {
-            return Ok(());
-        }
-        let (keys, states) = other.columns.split_at(self.grouping.keys.len());
-        let (ids, count) = (self.group(keys, other.rows), self.count());
-        let each = self
-            .accumulators
-            .iter_mut()
-            .zip(&self.grouping.aggregations);
-        for ((accumulator, aggregation), states) in each.zip(states) {
-            accumulator.merge(
-                Groups { count, ids: &ids },
-                states,
-                &Frame::single().lambdas(&aggregation.lambdas),
-            )?;
-        }
-        Ok(())
-    }
-
-    /// The keys and states of all groups.
-    fn finish(self) -> Result<Batch> {
-        let (rows, mut columns) = (self.count(), Batch::concat(&self.keys).columns);
-        for (accumulator, aggregation) in self
-            .accumulators
-            .into_iter()
-            .zip(&self.grouping.aggregations)
-        {
-            columns.push(accumulator.finish(rows, &Frame::single().lambdas(&aggregation.lambdas))?);
-        }
-        Ok(Batch { rows, columns })
-    }
-
-    /// The group of each row, starting those that are new.
-    fn group(&mut self, keys: &[Column], rows: usize) -> Vec<u32> {
-        if keys.is_empty() {
-            return vec![0; rows];
-        }
-        let known = self.ids.len();
-        let ids = self.ids.insert(keys);
-        if self.ids.len() > known {
-            let first = first_rows(&ids, known);
-            let columns = keys
-                .iter()
-                .map(|key| key.take(&first).compacted())
-                .collect();
-            let new = Batch {
-                rows: first.len(),
-                columns,
-            };
-            self.bytes += 2 * batch_bytes(&new)
-                + new.rows * (GROUP_BYTES + STATE_BYTES * self.accumulators.len());
-            self.keys.push(new);
-        }
-        ids
     }
 }

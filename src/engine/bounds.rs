@@ -1,10 +1,15 @@
-//! Tells from the least and greatest values of a piece that none of its rows passes a filter.
+//! What the least and greatest values of a piece tell without decoding it: that none of its rows
+//! passes a filter, or its COUNT, MIN and MAX.
 
 use std::cmp::Ordering;
 
 use super::Frame;
-use crate::plan::{Comparison, Expr, Fingerprint, Op};
-use crate::types::Value;
+use super::partial::Grouping;
+use super::reading::Reading;
+use super::scan::Source;
+use crate::columns::{Batch, Column};
+use crate::plan::{Aggregation, Comparison, Expr, Fingerprint, Op};
+use crate::types::{Type, Value};
 use crate::with_stack;
 
 /// Gives values that no value of a column is below or above, NULLs apart.
@@ -19,6 +24,42 @@ pub fn rule_out(condition: &Expr, bounds: Bounds<'_>) -> bool {
         Op::Or => condition.args().iter().all(part),
         _ => comparison_fails(condition, bounds).unwrap_or(false),
     }
+}
+
+/// The states of an aggregate over one piece, if its bounds tell all that is asked.
+pub fn states(grouping: &Grouping, source: &Source, reading: &Reading) -> Option<Batch> {
+    let Grouping {
+        columns,
+        keys,
+        aggregations,
+        ..
+    } = grouping;
+    let is_plain = keys.is_empty() && reading.filters.is_empty() && reading.selections.is_empty();
+    if !is_plain
+        || aggregations
+            .iter()
+            .all(|aggregation| aggregation.args.is_empty())
+    {
+        return None;
+    }
+    let bounds = |value: &Expr| {
+        let (column, ty) = (value.underlying_variable()?, value.ty().required());
+        let place = columns.iter().position(|own| own.id() == column.id())?;
+        source
+            .bounds(reading.outputs[place].id())
+            .filter(|_| ty.is_integer() || *ty == Type::Date)
+    };
+    let state = |aggregation: &Aggregation| {
+        let value = match (aggregation.name, &aggregation.args[..]) {
+            ("COUNT", []) => Value::Int(source.rows() as i128),
+            ("MIN", [value]) => bounds(value)?.0,
+            ("MAX", [value]) => bounds(value)?.1,
+            _ => return None,
+        };
+        Some(Column::from_values(&aggregation.state, [&value]))
+    };
+    let columns = aggregations.iter().map(state).collect::<Option<_>>()?;
+    Some(Batch { rows: 1, columns })
 }
 
 fn is_failing_test(operand: &Expr) -> bool {

@@ -194,23 +194,34 @@ impl Execution {
     pub(super) fn input(&self, user: &Plan, at: usize) -> Result<Flow> {
         let rows = &user.inputs()[at];
         let shared = self.shared(StageId::InputOf(user.id(), rows.id()), None);
-        shared.unwrap_or_else(|| self.rows_for(user, rows))
+        shared.unwrap_or_else(|| match top(user) {
+            Some(top) if top.has_few_winners() && is_plain_scan(rows) => self.top_rows(top, rows),
+            _ => self.rows_for(user, rows),
+        })
     }
 
     /// An input's flow, less the rows that its user is sure to drop.
     pub(super) fn rows_for(&self, user: &Plan, rows: &Plan) -> Result<Flow> {
-        let top = match user.operator() {
-            Operator::Sort { keys, limit } => limit.and_then(|count| Top::new(keys, count)),
-            _ => None,
-        };
-        let Some(top) = top else {
+        let Some(top) = top(user) else {
             return self.flow(rows);
         };
         let flow = match is_plain_scan(rows) {
             true => self.flow(&push_filters(rows, vec![top.condition()]))?,
             false => self.flow(rows)?,
         };
-        Ok(top.thin(flow, rows.columns()))
+        Ok(top.thin(flow))
+    }
+
+    /// Like [`rows_for`](Self::rows_for), for a scan that shares its pass with no other.
+    fn top_rows(&self, top: Top, rows: &Plan) -> Result<Flow> {
+        let key = self.flow(&rows.narrowed_to(std::slice::from_ref(top.first_key())))?;
+        let whole = self.flow(&push_filters(rows, vec![top.condition()]))?;
+        match (key.into_reading(), whole.into_reading()) {
+            (Ok((key, _)), Ok((whole, _))) => {
+                top.keys_first(&self.engine, (key, whole), types(rows.columns()))
+            }
+            _ => Err(crate::Diagnostic::bug("a plain scan has another source")),
+        }
     }
 
     pub(super) fn run_subqueries<'a>(
@@ -298,9 +309,22 @@ impl Execution {
     }
 }
 
-/// Whether a plan only selects from a scan, and no row that it skipped could have failed it.
+/// What a sort with a limit lets its input drop.
+fn top(user: &Plan) -> Option<Top> {
+    match user.operator() {
+        Operator::Sort { keys, limit } => Top::new(keys, (*limit)?, user.columns()),
+        _ => None,
+    }
+}
+
+/// Whether a plan only selects from a scan, the same rows each time, and no row that it skipped
+/// could have failed it.
 fn is_plain_scan(plan: &Plan) -> bool {
-    !plan.operator().exprs().iter().any(|expr| expr.can_fail())
+    !plan
+        .operator()
+        .exprs()
+        .iter()
+        .any(|expr| expr.can_fail() || expr.is_volatile())
         && match plan.operator() {
             Operator::Scan(_) => true,
             Operator::Project(_) | Operator::Filter(_) => {

@@ -192,7 +192,7 @@ impl Flow {
                 let (rows, reading) = (reading.estimated_rows(), Arc::<Reading>::from(reading));
                 let tasks = (0..reading.chunks.len()).flat_map(move |at| {
                     let (own, apply) = (reading.clone(), apply.clone());
-                    let work = move |source: &scan::Source<'_>| apply(source.read(&own)?);
+                    let work = move |source: scan::Source| apply(source.read(&own)?);
                     scan::tasks(&engine, &reading.chunks[at], &[&reading], work)
                 });
                 Running::Tasks(Box::new(tasks), rows)

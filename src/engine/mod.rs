@@ -15,6 +15,7 @@ mod frames;
 mod guesses;
 mod join;
 mod lookup;
+mod partial;
 mod partitions;
 mod pass;
 mod progress;

@@ -154,8 +154,8 @@ impl Pass {
             let all = readers.iter().map(|&(n, at)| (n, &self.branches[n], at));
             all.filter(|(_, branch, _)| branch.is_live())
         };
-        let work = move |source: &scan::Source<'_>| {
-            let each = live().filter_map(|(n, b, at)| Some((n, b.feed(source, at).transpose()?)));
+        let work = move |source: scan::Source| {
+            let each = live().filter_map(|(n, b, at)| Some((n, b.feed(&source, at).transpose()?)));
             Ok(Event::Piece(each.collect()))
         };
         // A table that cannot be read fails only the branches that read it.
@@ -200,7 +200,7 @@ impl Branch {
     }
 
     /// Gives the rows that have to go on in order.
-    fn feed(&self, source: &scan::Source<'_>, chunk: usize) -> Result<Option<Batch>> {
+    fn feed(&self, source: &scan::Source, chunk: usize) -> Result<Option<Batch>> {
         if let Some(groups) = self.groups.as_ref().filter(|_| self.steps.is_empty())
             && groups.add_by_bounds(chunk, source, &self.reading)?
         {

@@ -22,11 +22,11 @@ pub fn tasks<'a, T: 'a>(
     engine: &Engine,
     chunk: &Chunk,
     readings: &[&Reading],
-    work: impl Fn(&Source<'_>) -> Result<T> + Send + Sync + 'a,
+    work: impl Fn(Source) -> Result<T> + Send + Sync + 'a,
 ) -> Box<dyn Iterator<Item = Result<Task<'a, T>>> + Send + 'a> {
     let started = Origins::new(engine, chunk, readings).and_then(|origins| {
         let stored: Vec<_> = origins.stored.keys().copied().collect();
-        Ok((origins, chunk.table.clone().scan(&stored)?))
+        Ok((Arc::new(origins), chunk.table.clone().scan(&stored)?))
     });
     let (origins, jobs) = match started {
         Ok(started) => started,
@@ -47,7 +47,11 @@ pub fn tasks<'a, T: 'a>(
             rows_before += piece.rows() as u64;
             job = Box::new(|| Ok(piece));
         }
-        Ok(Box::new(move || (shared.1)(&Source::new(job()?, &shared.0, first_row))) as Task<_>)
+        Ok(Box::new(move || {
+            let (piece, (origins, work)) = (job()?, &*shared);
+            origins.engine.progress.rows.add(piece.rows());
+            work(Source::new(piece, origins.clone(), first_row))
+        }) as Task<_>)
     }))
 }
 
@@ -110,9 +114,9 @@ fn conversion(stored: &crate::types::Type, wanted: &Variable) -> Result<Option<(
 }
 
 /// One piece, and what has been worked out for all its rows so far.
-pub struct Source<'a> {
+pub struct Source {
     piece: Box<dyn Piece>,
-    origins: &'a Origins,
+    origins: Arc<Origins>,
     first_row: u64,
     whole: Frame<'static>,
     /// The columns that several readings use.
@@ -127,10 +131,20 @@ struct Passed<'a> {
     keep: Option<&'a Bitmap>,
 }
 
-impl<'a> Source<'a> {
-    fn new(piece: Box<dyn Piece>, origins: &'a Origins, first_row: u64) -> Self {
+/// A piece that has been read once, without the values that took.
+pub struct SetAside(Box<dyn Piece>, Arc<Origins>, u64);
+
+impl SetAside {
+    pub fn resume(self) -> Source {
+        let source = Source::new(self.0, self.1, self.2);
+        source.is_counted.set(true);
+        source
+    }
+}
+
+impl Source {
+    fn new(piece: Box<dyn Piece>, origins: Arc<Origins>, first_row: u64) -> Self {
         let (rows, columns) = (piece.rows(), Vec::new());
-        origins.engine.progress.rows.add(rows);
         Self {
             whole: Frame::new(&[], &Batch { rows, columns }),
             decoded: vec![OnceCell::new(); origins.stored.len()],
@@ -139,6 +153,10 @@ impl<'a> Source<'a> {
             origins,
             first_row,
         }
+    }
+
+    pub fn set_aside(self) -> SetAside {
+        SetAside(self.piece, self.origins, self.first_row)
     }
 
     pub fn rows(&self) -> usize {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use polars_arrow::array::{Array, BooleanArray, ListArray, PrimitiveArray};
 
 use crate::Result;
-use crate::columns::{Bitmap, BitmapBuilder, BytesBuilder, Column, downcast};
+use crate::columns::{Bitmap, BitmapBuilder, BytesBuilder, Column, downcast, inline_view};
 use crate::types::Type;
 
 /// Runs a body on each row of a kernel's input, whose arguments may be broadcast.
@@ -248,13 +248,20 @@ pub(crate) use bytes_output;
 /// The longest string that a function may build.
 pub const MAX_STRING_BYTES: usize = 1 << 30;
 
-#[inline]
+#[inline(always)]
 pub fn push_bytes(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
-    if let Some(view) = inline_view(bytes) {
-        // SAFETY: the view refers to no buffer, and these builders keep no validity.
-        unsafe { builder.extend_non_null_views_unchecked(std::iter::once(view), &[]) };
-        return Ok(());
+    let Some(view) = inline_view(bytes) else {
+        return push_long(builder, bytes);
+    };
+    // SAFETY: the view refers to no buffer, it is counted, and these builders keep no validity.
+    unsafe {
+        builder.views_mut().push(view);
+        builder.set_total_bytes_len(builder.total_bytes_len() + bytes.len());
     }
+    Ok(())
+}
+
+fn push_long(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
     if bytes.len() > MAX_STRING_BYTES {
         crate::bail!(
             "a string of {} bytes is over the limit of 1 GiB",
@@ -263,24 +270,6 @@ pub fn push_bytes(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
     }
     builder.push_value_ignore_validity(bytes);
     Ok(())
-}
-
-/// The view of a text that fits in it. Two overlapping loads take a third of the time of a copy.
-#[inline]
-fn inline_view(bytes: &[u8]) -> Option<polars_arrow::array::View> {
-    #[inline]
-    fn ends<const N: usize>(bytes: &[u8], word: impl Fn([u8; N]) -> u128) -> Option<u128> {
-        Some(word(*bytes.first_chunk()?) | word(*bytes.last_chunk()?) << (8 * (bytes.len() - N)))
-    }
-    let text = match bytes.len() {
-        0 => 0,
-        1 => bytes[0].into(),
-        2..4 => ends(bytes, |part| u16::from_le_bytes(part).into())?,
-        4..8 => ends(bytes, |part| u32::from_le_bytes(part).into())?,
-        8..=12 => ends(bytes, |part| u64::from_le_bytes(part).into())?,
-        _ => return None,
-    };
-    Some(bytemuck::cast(text << 32 | bytes.len() as u128))
 }
 
 /// Every way into a Utf8 column validates, so this fails only for what lies under a NULL.

@@ -3,6 +3,7 @@
 //! Nodes are immutable and shared, and each has a [`Fingerprint`] that stands for its meaning.
 //! A function appears as its name and an opaque kernel; nothing here computes on columns.
 
+mod arguments;
 mod estimate;
 mod explain;
 mod expr;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::arguments::project_arguments;
 use super::prune::{Needs, prune};
 use super::reorder::reorder_joins;
 use super::{Expr, FingerprintMap, Op, Operator, Plan, Scan, push_filters};
@@ -82,10 +83,11 @@ fn rearranged(plan: &Plan) -> Plan {
         return plan.clone();
     }
     let pushed = push_filters(plan, Vec::new());
-    match reorder_joins(&pushed) {
+    let ordered = match reorder_joins(&pushed) {
         same if same.id() == pushed.id() => pushed,
         reordered => push_filters(&reordered, Vec::new()),
-    }
+    };
+    project_arguments(&ordered)
 }
 
 #[derive(Default)]

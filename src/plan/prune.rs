@@ -6,6 +6,13 @@ use crate::with_stack;
 /// The columns that the users of each shared plan read, with repeats.
 pub(super) type Needs = FingerprintMap<Vec<Variable>>;
 
+impl Plan {
+    /// Gives only these columns, and computes no others. It must have no shared part.
+    pub fn narrowed_to(&self, wanted: &[Variable]) -> Self {
+        prune(self, wanted, &mut Needs::default()).keep(wanted)
+    }
+}
+
 /// A plan with at least the `wanted` columns.
 pub(super) fn prune(plan: &Plan, wanted: &[Variable], needs: &mut Needs) -> Plan {
     narrow(plan, &variable_set(wanted), needs)

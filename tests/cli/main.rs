@@ -17,6 +17,7 @@ mod prompt;
 mod python;
 mod sandbox;
 mod sharing;
+mod shortcuts;
 mod storage;
 mod user_functions;
 mod write;

@@ -1,6 +1,5 @@
 //! Writes text files, and adds rows to the text of one without reading them as values.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +11,7 @@ use parking_lot::Mutex;
 use super::Text;
 use crate::columns::Batch;
 use crate::formats::delimited::{Separator, is_bare};
+use crate::formats::new_file::NewFile;
 use crate::formats::output::{self, Format};
 use crate::formats::text::Source;
 use crate::formats::{Compression, Encoder, Location, Table, copy};
@@ -27,9 +27,9 @@ struct Output {
 }
 
 enum Compressor {
-    None(BufWriter<File>),
-    Gzip(Box<GzEncoder<File>>),
-    Zstd(zstd::Encoder<'static, File>),
+    None(BufWriter<NewFile>),
+    Gzip(Box<GzEncoder<NewFile>>),
+    Zstd(zstd::Encoder<'static, NewFile>),
 }
 
 struct TextFile(Box<dyn Encoder>, Output);
@@ -161,7 +161,7 @@ impl Encoder for TextFile {
 
 impl Output {
     fn create(path: &Path, compression: Compression) -> Result<Self> {
-        let file = File::create_new(path).map_err(|e| Diagnostic::io(path, e))?;
+        let file = NewFile::create(path).map_err(|e| Diagnostic::io(path, e))?;
         let compressor = match compression {
             Compression::None => Compressor::None(BufWriter::new(file)),
             Compression::Gzip => {

@@ -24,8 +24,46 @@ pub struct Keys {
 #[derive(Clone, Default)]
 struct KeyUse {
     /// The key as it was first written, up to its colon. Most objects spell it alike.
-    spelling: Vec<u8>,
+    spelling: Spelling,
     last_object: usize,
+}
+
+/// Some text, with its start also as a number, which compares without a call.
+#[derive(Clone, Default)]
+struct Spelling {
+    text: Vec<u8>,
+    head: u128,
+    mask: u128,
+}
+
+impl Spelling {
+    fn new(text: &[u8]) -> Self {
+        let word = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .rfold(0, |word, &byte| word << 8 | u128::from(byte))
+        };
+        let head = &text[..text.len().min(size_of::<u128>())];
+        Self {
+            text: text.into(),
+            head: word(head),
+            mask: word(&vec![0xff; head.len()]),
+        }
+    }
+
+    /// Steps over it if it comes next.
+    #[inline(always)]
+    fn take(&self, scanner: &mut Scanner<'_>) -> bool {
+        match scanner.rest().first_chunk() {
+            _ if self.text.is_empty() => false,
+            Some(next) if u128::from_le_bytes(*next) & self.mask != self.head => false,
+            Some(next) if self.text.len() <= next.len() => {
+                scanner.at += self.text.len();
+                true
+            }
+            _ => scanner.take_exactly(&self.text),
+        }
+    }
 }
 
 impl Keys {
@@ -56,11 +94,7 @@ impl Keys {
         scanner.object(|scanner| {
             scanner.peek();
             let key = match self.uses.get(self.next) {
-                Some(KeyUse { spelling, .. })
-                    if !spelling.is_empty() && scanner.take_exactly(spelling) =>
-                {
-                    self.next
-                }
+                Some(KeyUse { spelling, .. }) if spelling.take(scanner) => self.next,
                 _ => self.look_up(scanner)?,
             };
             self.next = key + 1;
@@ -78,8 +112,8 @@ impl Keys {
             self.uses.push(KeyUse::default());
             self.names.insert_full(name.into()).0
         });
-        if self.uses[key].spelling.is_empty() {
-            self.uses[key].spelling = rest[..scanner.at - start].to_vec();
+        if self.uses[key].spelling.text.is_empty() {
+            self.uses[key].spelling = Spelling::new(&rest[..scanner.at - start]);
         }
         Ok(key)
     }

@@ -232,8 +232,13 @@ impl<'t> Scanner<'t> {
 
     #[inline(always)]
     fn digits(&mut self) -> Result<(), Fault> {
-        let digits = self.rest().iter().take_while(|byte| byte.is_ascii_digit());
-        let count = digits.count();
+        let rest = self.rest();
+        let ahead = rest.first_chunk().map(Lanes::load);
+        // Lengths vary, so a loop over the digits would end in a mispredicted branch.
+        let count = match ahead.map(|next| next.at_most(b'0' - 1) | !next.at_most(b'9')) {
+            Some(others @ 1..) => others.trailing_zeros() as usize,
+            _ => rest.iter().take_while(|byte| byte.is_ascii_digit()).count(),
+        };
         self.at += count;
         match count {
             0 => Err(self.expected("a digit")),

@@ -25,6 +25,18 @@ pub fn members(object: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
 /// The value of an object's first member of that name.
 #[inline]
 pub fn member<'t>(object: &'t [u8], name: &[u8]) -> Option<&'t [u8]> {
+    first_value(from_member(object, name)?)
+}
+
+/// The value that a text begins with.
+#[inline]
+pub fn first_value(text: &[u8]) -> Option<&[u8]> {
+    Parts { text, at: 0 }.next()
+}
+
+/// Like [`member`], but with all that follows the value, which spares looking for its end.
+#[inline]
+pub fn from_member<'t>(object: &'t [u8], name: &[u8]) -> Option<&'t [u8]> {
     let is_named = |key: &[u8]| match between_quotes(key) {
         // An escape is longer than what it stands for, and shows where the two first differ.
         written if written.len() > name.len() => {
@@ -36,7 +48,12 @@ pub fn member<'t>(object: &'t [u8], name: &[u8]) -> Option<&'t [u8]> {
         }
         written => written == name && !name.contains(&b'\\'),
     };
-    members(object).find_map(|(key, value)| is_named(key).then_some(value))
+    let mut parts = parts(object);
+    while !is_named(parts.next()?) {
+        parts.next()?;
+    }
+    parts.skip_separators()?;
+    Some(&object[parts.at..])
 }
 
 impl<'t> Iterator for Parts<'t> {
@@ -44,13 +61,7 @@ impl<'t> Iterator for Parts<'t> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<&'t [u8]> {
-        loop {
-            match self.text.get(self.at)? {
-                0..=b' ' | b',' | b':' => self.at += 1,
-                b']' | b'}' => return None,
-                _ => break,
-            }
-        }
+        self.skip_separators()?;
         let start = self.at;
         match Form::of(&self.text[start..]) {
             Form::String => self.skip_string(),
@@ -66,6 +77,18 @@ impl<'t> Iterator for Parts<'t> {
 }
 
 impl Parts<'_> {
+    /// Goes to the next part, if there is one.
+    #[inline(always)]
+    fn skip_separators(&mut self) -> Option<()> {
+        loop {
+            match self.text.get(self.at)? {
+                0..=b' ' | b',' | b':' => self.at += 1,
+                b']' | b'}' => return None,
+                _ => return Some(()),
+            }
+        }
+    }
+
     #[inline(always)]
     fn skip_string(&mut self) {
         self.at += 1;

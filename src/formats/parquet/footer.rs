@@ -11,7 +11,7 @@ use polars_parquet::parquet::schema::types::PhysicalType;
 use polars_parquet::read::schema::read_schema_from_metadata;
 use polars_parquet::read::{Filter, column_iter_to_arrays};
 
-use super::{CHECKSUMS_KEY, MAGIC, Seal, checksum, schema, thrift};
+use super::{CHECKSUMS_KEY, MAGIC, Seal, checksum, plain, schema, thrift};
 use crate::columns::Column;
 use crate::formats::columnar::{self, Contents, damaged, decoding};
 use crate::types::Type;
@@ -118,12 +118,12 @@ impl Footer {
         if rows == 0 {
             return Ok(Column::empty(ty));
         }
-        let first = group * self.metadata.schema().columns().len() + self.leaves[field].start;
+        if let Some(strings) = self.plain_strings(contents, (group, field), filter.as_ref())? {
+            return columnar::import(strings.array(), ty);
+        }
         let (mut pages, mut types) = (Vec::new(), Vec::new());
-        for (number, chunk) in (first..).zip(self.chunks(group, field)) {
-            let bytes = self.checked_bytes(contents, number, chunk)?;
-            let reader = PageReader::new(Cursor::new(bytes), chunk, Vec::new(), i32::MAX as usize);
-            pages.push(BasicDecompressor::new(reader, Vec::new()));
+        for (leaf, chunk) in self.chunks(group, field).iter().enumerate() {
+            pages.push(self.pages(contents, (group, field), leaf)?);
             let mut leaf = chunk.descriptor().descriptor.primitive_type.clone();
             // Polars would lose either the nanoseconds or the far dates. The pages look alike.
             if leaf.physical_type == PhysicalType::Int96 {
@@ -144,6 +144,51 @@ impl Footer {
         } else {
             Column::concat(&columns)
         })
+    }
+
+    fn pages(
+        &self,
+        contents: &Contents,
+        (group, field): (usize, usize),
+        leaf: usize,
+    ) -> Result<BasicDecompressor> {
+        let number =
+            group * self.metadata.schema().columns().len() + self.leaves[field].start + leaf;
+        let chunk = &self.chunks(group, field)[leaf];
+        let bytes = self.checked_bytes(contents, number, chunk)?;
+        let reader = PageReader::new(Cursor::new(bytes), chunk, Vec::new(), i32::MAX as usize);
+        Ok(BasicDecompressor::new(reader, Vec::new()))
+    }
+
+    /// A field's strings, where most of them are wanted and they can stay in their pages.
+    fn plain_strings(
+        &self,
+        contents: &Contents,
+        (group, field): (usize, usize),
+        filter: Option<&Filter>,
+    ) -> Result<Option<Column>> {
+        let rows = self.metadata.row_groups[group].num_rows();
+        let keep = match filter {
+            None => None,
+            Some(Filter::Mask(keep)) if 2 * keep.set_bits() > rows => Some(keep),
+            Some(_) => return Ok(None),
+        };
+        let is_suited = |chunk: &ColumnChunkMetadata| {
+            chunk.physical_type() == PhysicalType::ByteArray
+                && chunk
+                    .dictionary_page_offset()
+                    .is_none_or(|offset| offset == 0)
+                && self.is_without_nulls(chunk)
+        };
+        if self.fields[field].dtype != Arrow::BinaryView
+            || !self.chunks(group, field).iter().all(is_suited)
+        {
+            return Ok(None);
+        }
+        let pages = self.pages(contents, (group, field), 0)?;
+        let strings = decoding(|| Ok::<_, Diagnostic>(plain::strings(pages)))?
+            .filter(|strings| strings.len() == rows);
+        Ok(strings.map(|all| keep.map_or_else(|| all.clone(), |keep| all.filter(keep))))
     }
 }
 

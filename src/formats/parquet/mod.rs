@@ -1,6 +1,7 @@
 //! Parquet files: those of other programs, exports, and the chunks of our own tables.
 
 mod footer;
+mod plain;
 mod schema;
 mod statistics;
 mod table;

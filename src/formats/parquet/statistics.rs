@@ -64,6 +64,12 @@ impl Footer {
         Some(true)
     }
 
+    /// Whether a chunk of strings is known to have no NULL.
+    pub fn is_without_nulls(&self, chunk: &ColumnChunkMetadata) -> bool {
+        chunk.descriptor().descriptor.max_def_level == 0
+            || matches!(self.statistics(chunk), Some(Statistics::Binary(texts)) if texts.null_count == Some(0))
+    }
+
     fn integer_bounds(&self, chunk: &ColumnChunkMetadata) -> Option<(i64, i64)> {
         let (low, high) = match self.statistics(chunk)? {
             Statistics::Int32(numbers) => (numbers.min_value?.into(), numbers.max_value?.into()),

@@ -1,6 +1,5 @@
 //! Writes rows as a Parquet file that states its YQL types and holds its checksums.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
@@ -22,6 +21,7 @@ use super::footer::footer_bytes;
 use super::{CHECKSUMS_KEY, MAGIC, Seal, checksum, schema};
 use crate::columns::{Batch, Column, downcast};
 use crate::formats::columnar::{self, Contents, HINT_KEY, UUID, is_extension};
+use crate::formats::new_file::NewFile;
 use crate::formats::{Encoder, Regrouper, parallel};
 use crate::types::{Member, Type};
 use crate::{Diagnostic, Result, interrupt};
@@ -51,7 +51,7 @@ struct Target {
 }
 
 /// A file that keeps its first error, since Polars passes on only a description.
-struct Watched(BufWriter<File>, Arc<Mutex<Progress>>);
+struct Watched(BufWriter<NewFile>, Arc<Mutex<Progress>>);
 
 #[derive(Default)]
 struct Progress {
@@ -76,7 +76,7 @@ impl Writer {
                 is_text: true,
             });
         }
-        let (progress, file) = (Arc::default(), File::create_new(path));
+        let (progress, file) = (Arc::default(), NewFile::create(path));
         let file = Watched(
             BufWriter::new(file.map_err(|e| Diagnostic::io(path, e))?),
             Arc::clone(&progress),
@@ -111,7 +111,8 @@ impl Writer {
         let file = out
             .0
             .into_inner()
-            .map_err(|error| failure(error.into_error()))?;
+            .map_err(|error| failure(error.into_error()))?
+            .into_file();
 
         // What is known only now goes into a new footer, in place of the one just written.
         let contents = Contents::Open(file.try_clone().map_err(failure)?, size);

@@ -1,6 +1,7 @@
 //! LIKE, ILIKE, REGEXP and MATCH.
 
 use memchr::memmem::Finder;
+use polars_arrow::array::View;
 use regex::bytes::Regex;
 
 use super::{coalesce, unknown};
@@ -153,6 +154,17 @@ impl Matcher {
                 }
                 test(&matched, |matched| matched)
             }
+            Self::Pieces { middle, .. }
+                if let Some(first) = middle.first()
+                    && are_laid_end_to_end(texts) =>
+            {
+                let mut sweep = Sweep::default();
+                let matches = |(row, view): (usize, &View)| {
+                    (view.is_inline() || sweep.may_hold(first, texts, view))
+                        && self.matches(texts.value(row))
+                };
+                Bitmap::from_trusted_len_iter(texts.views().iter().enumerate().map(matches))
+            }
             // A clone has a cache of its own, so threads do not contend for one.
             Self::Regex(regex) => {
                 let regex = regex.clone();
@@ -197,6 +209,33 @@ impl Matcher {
                 .is_some()
             }
         }
+    }
+}
+
+/// Whether the long texts follow one another in their buffers, and take most of them.
+fn are_laid_end_to_end(texts: &Bytes) -> bool {
+    let long = texts.views().iter().filter(|view| !view.is_inline());
+    texts.total_buffer_len() <= 4 * texts.total_bytes_len()
+        && long.is_sorted_by_key(|view| (view.buffer_idx, view.offset))
+}
+
+/// One search through whole buffers, which costs far less than one for each short text in them.
+#[derive(Default)]
+struct Sweep {
+    /// The buffer and the offset of the next occurrence.
+    next: Option<(u32, usize)>,
+}
+
+impl Sweep {
+    /// The views must come in the order of their places.
+    #[inline]
+    fn may_hold(&mut self, piece: &Finder<'_>, texts: &Bytes, view: &View) -> bool {
+        let (buffer, start) = (view.buffer_idx, view.offset as usize);
+        if self.next < Some((buffer, start)) {
+            let rest = &texts.data_buffers()[buffer as usize][start..];
+            self.next = Some((buffer, piece.find(rest).map_or(usize::MAX, |at| start + at)));
+        }
+        self.next < Some((buffer, start + view.length as usize))
     }
 }
 
@@ -267,7 +306,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn pieces_agree_with_the_regular_expression(pattern in "[ab%]{0,7}", texts in prop::collection::vec("[ab]{0,15}", 20)) {
+        fn pieces_agree_with_the_regular_expression(pattern in "[ab%]{0,7}", texts in prop::collection::vec("[ab]{0,15}|a{10,20}b?", 20)) {
             let tokens = tokens(pattern.as_bytes(), None).unwrap();
             let regex = compile(&format!("^{}$", regex_source(&tokens))).unwrap();
             let texts = Bytes::from_slice_values(texts.iter().map(String::as_bytes).collect::<Vec<_>>());

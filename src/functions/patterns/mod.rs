@@ -3,6 +3,7 @@
 //! All run on one engine. A [`Syntax`] says how a library would read a pattern, `translate`
 //! rewrites it for the engine, a `Searcher` runs it, and [`Pattern`] puts that into a plan.
 
+mod chain;
 mod pattern;
 pub mod re2;
 pub mod scanners;

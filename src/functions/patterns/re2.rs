@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::pattern::{Failure, Pattern, texts};
+use super::pattern::{Failure, Matchers, Pattern, texts};
 use super::searcher::Searcher;
 use super::syntax::{DEFAULT_MEMORY, Dialect, Encoding, Extent, PerlExtras, Syntax};
-use crate::columns::Column;
 use crate::functions::distinct::once_per_distinct;
+use crate::columns::{BitmapBuilder, Column, Substrings};
 use crate::functions::rows::{Cursor, Output, collect};
 use crate::functions::strings::shapes::{Buffer, Items, Text};
 use crate::functions::{Call, Function, Term, builtins, convert, scalar, term};
@@ -215,31 +215,39 @@ fn capture(call: &mut Call<'_>) -> Result<Term> {
             &[],
             ty.clone(),
             Failure::Impossible,
-            move |matchers, input| {
-                type Field<'a> = Option<&'a [u8]>;
-                let mut fields: Vec<_> =
-                    groups.iter().map(|_| Field::builder(input.rows)).collect();
-                let texts = texts(input);
-                for row in 0..input.rows {
-                    let searcher = matchers.at(row)?;
-                    let matched = texts
-                        .get(row)
-                        .filter(|text| searcher.capture(text, 0).is_some());
-                    for (&group, field) in groups.iter().zip(&mut fields) {
-                        let part = searcher.group(group).filter(|part| !part.is_empty());
-                        matched
-                            .zip(part)
-                            .map(|(text, part)| &text[part])
-                            .push(field)?;
-                    }
-                }
-                Ok(Column::from_fields(
-                    input.rows,
-                    fields.into_iter().map(Field::finish).collect(),
-                ))
-            },
+            move |matchers, input| captured(matchers, &input.args[0].expand(input.rows), &groups),
         )
     }))
+}
+
+/// A struct of these groups of each text's first match.
+fn captured(
+    matchers: &mut Matchers<'_, Searcher>,
+    column: &Column,
+    groups: &[usize],
+) -> Result<Column> {
+    let (texts, rows) = (column.bytes(), column.len());
+    let field = |_| (Substrings::of(texts), BitmapBuilder::with_capacity(rows));
+    let mut fields: Vec<_> = groups.iter().map(field).collect();
+    for (row, text) in texts.iter().enumerate() {
+        let searcher = matchers.at(row)?;
+        let is_match = text.is_some_and(|text| searcher.capture(text, 0).is_some());
+        for (&group, (parts, present)) in groups.iter().zip(&mut fields) {
+            let part = searcher
+                .group(group)
+                .filter(|_| is_match)
+                .unwrap_or_default();
+            present.push(!part.is_empty());
+            parts.push(row, part);
+        }
+    }
+    let finish = |(parts, present): (Substrings<'_>, BitmapBuilder)| {
+        parts.finish().with_validity(present.into_opt_validity())
+    };
+    Ok(Column::from_fields(
+        rows,
+        fields.into_iter().map(finish).collect(),
+    ))
 }
 
 /// The group that each member of the struct holds. Only groups without a name are counted.

@@ -7,11 +7,13 @@ use bstr::ByteSlice;
 use regex_automata::nfa::thompson;
 use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
 use regex_automata::util::captures::Captures;
-use regex_automata::{Anchored, Input, MatchKind, meta};
+use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::{Anchored, Input, MatchKind, PatternID, meta};
 use regex_syntax::hir::{
     self, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look,
 };
 
+use super::chain::Chain;
 use super::syntax::{Dialect, Encoding, Extent, Syntax};
 use super::translate::translate;
 use crate::functions::strings::shapes::{Buffer, Text};
@@ -28,6 +30,8 @@ pub struct Searcher {
     captures: Captures,
     /// A slower engine that finds the longest or earliest match, once there is known to be one.
     exact: Option<(PikeVM, pikevm::Cache)>,
+    /// A faster way to the groups, and whether it is only ever tried at the start of a text.
+    chain: Option<(Arc<Chain>, bool)>,
     extent: Extent,
     encoding: Encoding,
     names: Arc<[Option<String>]>,
@@ -116,6 +120,10 @@ impl Searcher {
                 .map_or_else(|| regex.create_captures(), PikeVM::create_captures),
             exact: exact.map(|engine| (engine.clone(), engine.create_cache())),
             regex,
+            chain: Chain::new(&hir).map(|chain| {
+                let is_anchored = chain.is_anchored();
+                (chain.into(), is_anchored)
+            }),
             extent: syntax.extent,
             encoding,
             captured: if syntax.never_capture {
@@ -160,8 +168,23 @@ impl Searcher {
             return self.find(text, from);
         }
         let input = Input::new(text).range(from..);
-        self.regex
-            .search_captures_with(&mut self.cache, &input, &mut self.captures);
+        let Some((chain, is_anchored)) = &self.chain else {
+            self.regex
+                .search_captures_with(&mut self.cache, &input, &mut self.captures);
+            return self.group(0);
+        };
+        let start = match is_anchored {
+            true => Some(from),
+            false => self
+                .regex
+                .search_with(&mut self.cache, &input)
+                .map(|found| found.start()),
+        };
+        let slots = self.captures.slots_mut();
+        let mark = |slot: usize, at| slots[slot] = NonMaxUsize::new(at);
+        let is_match = start.is_some_and(|start| chain.matches(text, start, mark));
+        self.captures
+            .set_pattern(is_match.then_some(PatternID::ZERO));
         self.group(0)
     }
 
@@ -395,6 +418,22 @@ mod tests {
             let matches = |extent| Tester::new(pattern.as_bytes(), Syntax::new(dialect, extent))?.matches(text.as_bytes());
             if let Ok(true) = matches(Extent::Whole) {
                 prop_assert!(matches(Extent::Anywhere).unwrap());
+            }
+        }
+
+        #[test]
+        fn a_chain_finds_the_groups_that_the_automaton_does(
+            pattern in r"\^?((a|b|ab|\.|\[ab\]|\[\^a\]|é)(|\*|\+|\?|\{1,2\})|\((a|c|\[bc\]|\[\^b\])[*+?]?\)){0,4}\$?",
+            texts in prop::collection::vec("[abcé\n]{0,6}", 20),
+        ) {
+            let mut chained = Searcher::new(pattern.as_bytes(), Syntax::new(Dialect::Re2, Extent::First)).unwrap();
+            let mut plain = Searcher { chain: None, ..chained.clone() };
+            for (text, from) in texts.iter().flat_map(|text| [(text, 0), (text, text.len() / 2)]) {
+                let groups = |searcher: &mut Searcher| {
+                    searcher.capture(text.as_bytes(), from);
+                    Vec::from_iter((0..5).map(|group| searcher.group(group)))
+                };
+                prop_assert_eq!(groups(&mut chained), groups(&mut plain));
             }
         }
 

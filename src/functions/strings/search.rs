@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memmem::{self, Finder};
 
 use super::shapes::{Buffer, Prepare, Prepared};
+use crate::formats::text::simd::Lanes;
 use crate::functions::{Function, builtins};
 
 pub const FUNCTIONS: &[Function] = builtins! {
@@ -87,12 +88,23 @@ impl<'a> Prepare<'a> for Needle<'a> {
     }
 }
 
+/// A delimiter is usually near, and a look at the first bytes costs less than a call.
+#[inline(always)]
+fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
+    let Some((head, rest)) = text.split_first_chunk() else {
+        return text.iter().position(|&own| own == byte);
+    };
+    match Lanes::load(head).equal_to(byte) {
+        0 => Some(Lanes::WIDTH + memchr::memchr(byte, rest)?),
+        found => Some(found.trailing_zeros() as usize),
+    }
+}
+
 impl Search for Needle<'_> {
-    #[inline]
+    #[inline(always)]
     fn first_in(&self, text: &[u8]) -> Option<Range<usize>> {
         let start = match self.0.needle() {
-            // A delimiter is usually near, and a search in one word costs less than a call.
-            &[byte] => memchr::arch::all::memchr::One::new(byte).find(text),
+            &[byte] => find_byte(text, byte),
             _ => self.0.find(text),
         };
         start.map(|start| start..start + self.0.needle().len())

@@ -71,7 +71,10 @@ impl<'a> Evaluator<'a> {
         let start = self.stack.len();
         match term {
             Term::Steps(first, steps) => {
-                self.push(first)?;
+                let steps = match **first {
+                    Term::Document => self.descend(steps),
+                    _ => self.push(first).map(|_| &steps[..])?,
+                };
                 steps.iter().try_for_each(|step| self.step(step, start))?;
             }
             Term::Signed(sign, operand) => {
@@ -85,6 +88,24 @@ impl<'a> Evaluator<'a> {
             }
         }
         Ok(start..self.stack.len())
+    }
+
+    /// Pushes what the first steps select, for as long as each names a member that is there. That
+    /// is all that most paths do. Gives the other steps.
+    #[inline]
+    fn descend(&mut self, mut steps: &'a [Step]) -> &'a [Step] {
+        let mut value = self.document;
+        while let [Step::Member(name), rest @ ..] = steps
+            && Form::of(value) == Form::Object
+            && let Some(member) = walk::from_member(value, name)
+        {
+            (value, steps) = (member, rest);
+        }
+        if value.len() < self.document.len() {
+            value = walk::first_value(value).unwrap_or_default();
+        }
+        self.stack.push(value.into());
+        steps
     }
 
     /// Evaluates a term that must give exactly one value.
