@@ -199,8 +199,6 @@ mod tests {
     use crate::columns::Bytes;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn sorts_stably_by_each_key_in_turn(
             rows in prop::collection::vec((prop_oneof![0..9u64, u64::MAX - 9.., any::<u64>()], "(a long start)?[ab]{0,2}"), 0..60),

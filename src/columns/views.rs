@@ -83,8 +83,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn parts_equal_their_copies(rows in prop::collection::vec(("[a-z]{0,30}", 0..9usize, 0..9usize), 0..9)) {
             let texts = Bytes::from_slice_values(Vec::from_iter(rows.iter().map(|row| row.0.as_bytes())));
