@@ -90,9 +90,16 @@ impl Lists {
 
     /// The row that each item belongs to.
     pub fn parents(&self) -> Vec<u32> {
-        let mut parents = Vec::with_capacity(self.items.len());
-        for (row, range) in self.ranges().enumerate() {
-            parents.resize(range.end, row as u32);
+        // Marks where rows begin and adds those up, since a loop for each short list would mispredict.
+        let mut parents = vec![0; self.items.len() + 1];
+        self.offsets[1..]
+            .iter()
+            .for_each(|&start| parents[start as usize] += 1);
+        parents.pop();
+        let mut row = 0;
+        for parent in &mut parents {
+            row += *parent;
+            *parent = row;
         }
         parents
     }

@@ -12,6 +12,7 @@ mod order_words;
 mod packed;
 mod row_order;
 mod rows;
+mod size;
 mod slots;
 mod values;
 mod views;

@@ -16,6 +16,8 @@ const BARE_MEGABYTES_BELOW: u64 = 1 << 20;
 
 /// The buffers of readers and writers do not shrink with the limit.
 const LEAST_SLACK: usize = 256 << 20;
+/// A value of this size can take the heap far past the limit between two looks at it.
+pub const HUGE_BYTES: usize = 64 << 20;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 static LIMIT: OnceLock<usize> = OnceLock::new();
@@ -66,7 +68,21 @@ pub fn check() -> Result<()> {
         return Ok(());
     }
     *last = Some(Instant::now());
-    match heap_bytes() > Some(limit() + (limit() / 4).max(LEAST_SLACK)) {
+    check_heap(0)
+}
+
+/// Fails if there is no room for one more huge value.
+pub fn check_room(bytes: usize) -> Result<()> {
+    match bytes < HUGE_BYTES {
+        true => Ok(()),
+        false => check_heap(bytes),
+    }
+}
+
+fn check_heap(coming: usize) -> Result<()> {
+    match heap_bytes().unwrap_or(0).saturating_add(coming)
+        > limit() + (limit() / 4).max(LEAST_SLACK)
+    {
         true => Err(exceeded("what this statement needs")),
         false => Ok(()),
     }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use crate::columns::{Batch, Bitmap, Column};
+use crate::config::memory;
 use crate::plan::{
     Expr, Fingerprint, FingerprintMap, Input, Lambda, Lambdas, Op, Routine, Variable,
 };
@@ -181,6 +182,10 @@ impl<'a> Frame<'a> {
             "{} returned the wrong form",
             routine.name
         );
+        // Calls that each double a value would outrun the checks between batches.
+        if result.held_bytes() >= memory::HUGE_BYTES {
+            memory::check_room(2 * result.used_bytes())?;
+        }
         Ok(result)
     }
 

@@ -133,7 +133,7 @@ impl Execution {
     pub(super) fn flow(&self, plan: &Plan) -> Result<Flow> {
         self.run_subqueries(plan.operator().exprs())?;
         let output = types(plan.columns());
-        let input = || self.input(plan, 0);
+        let input = || self.rows_of(plan, &plan.inputs()[0]);
         let input_columns = || plan.inputs()[0].columns();
         with_stack(|| match plan.operator() {
             Operator::Scan(scan) => Ok(Flow::from_tables(&self.engine, Reading::new(scan)?)),
@@ -164,7 +164,7 @@ impl Execution {
             Operator::Sort { keys, limit } => sort::run(input()?, input_columns(), keys, *limit),
             Operator::Limit { offset, count } => limit(input()?, *offset, *count),
             Operator::Union(_) => {
-                let flows = (0..plan.inputs().len()).map(|at| self.input(plan, at));
+                let flows = plan.inputs().iter().map(|rows| self.rows_of(plan, rows));
                 Flow::concat(flows.collect::<Result<_>>()?, output)
             }
             Operator::Shared { plan, columns } => {
@@ -191,8 +191,7 @@ impl Execution {
     }
 
     /// The rows that an operator gathers from one of its inputs.
-    pub(super) fn input(&self, user: &Plan, at: usize) -> Result<Flow> {
-        let rows = &user.inputs()[at];
+    pub(super) fn rows_of(&self, user: &Plan, rows: &Plan) -> Result<Flow> {
         let shared = self.shared(StageId::InputOf(user.id(), rows.id()), None);
         shared.unwrap_or_else(|| match top(user) {
             Some(top) if top.has_few_winners() && is_plain_scan(rows) => self.top_rows(top, rows),

@@ -11,13 +11,14 @@ use super::Execution;
 use super::execute::{positions, types};
 use super::flow::Flow;
 use super::frames::column_name;
+use super::key_ranges::narrowed_side;
 use super::lookup::{Lookup, number_keys};
 use super::partitions::{Gathered, Partitions};
 use super::sort::with_flat_keys;
 use super::spool::{Space, Spool};
 use crate::Result;
 use crate::columns::{Batch, Bitmap, Column, KeySet, NO_ROW};
-use crate::plan::{Estimate, Expr, Join, JoinKind, Kernel, Plan, Variable, push_filters};
+use crate::plan::{Estimate, Expr, Join, JoinKind, Kernel, Plan, StageId, Variable, push_filters};
 use crate::types::Type;
 
 const LEFT: usize = 0;
@@ -36,11 +37,21 @@ struct Joining {
 
 impl Execution {
     pub(super) fn join(&self, plan: &Plan, join: &Join) -> Result<Flow> {
-        let inputs = plan.inputs();
+        let mut inputs = plan.inputs().to_vec();
+        let is_shared = |side: &Plan| {
+            self.passes
+                .lock()
+                .shares(StageId::InputOf(plan.id(), side.id()))
+        };
+        if !inputs.iter().any(is_shared)
+            && let Some((side, narrowed)) = narrowed_side(join, &inputs)
+        {
+            inputs[side] = narrowed;
+        }
         let estimates = [LEFT, RIGHT].map(|side| self.estimate(&inputs[side]));
-        let joining = Joining::new(join, inputs, Estimate::smaller(estimates));
+        let joining = Joining::new(join, &inputs, Estimate::smaller(estimates));
         let (held, streamed) = (joining.held, &inputs[1 - joining.held]);
-        let rows = match joining.gather(self.input(plan, held)?, 0)? {
+        let rows = match joining.gather(self.rows_of(plan, &inputs[held])?, 0)? {
             Gathered::Whole(rows) => rows,
             Gathered::Split(parts) => return joining.by_parts(parts, self.flow(streamed)?),
         };

@@ -14,6 +14,7 @@ mod flow;
 mod frames;
 mod guesses;
 mod join;
+mod key_ranges;
 mod lookup;
 mod partial;
 mod partitions;

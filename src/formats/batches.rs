@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Encoder, Job, PIECE_ROWS, Table};
-use crate::columns::{Batch, Column, Layout, with_native};
+use crate::columns::{Batch, Column};
 use crate::{Result, interrupt};
 
 const GROUP_ROWS: usize = 2 * PIECE_ROWS;
@@ -13,17 +13,7 @@ const GROUP_BYTES: usize = 32 << 20;
 
 /// About how much memory the rows take when they share it with no others.
 pub fn batch_bytes(batch: &Batch) -> usize {
-    batch.columns.iter().map(column_bytes).sum()
-}
-
-fn column_bytes(column: &Column) -> usize {
-    let rows = column.len();
-    match column.layout() {
-        Layout::Bytes => 16 * rows + column.bytes().total_bytes_len(),
-        Layout::List(_) => 8 * rows + column_bytes(column.lists().items()),
-        Layout::Fields(_) => column.fields().iter().map(column_bytes).sum(),
-        layout => with_native!(layout, T => size_of::<T>() * rows, _ => rows.div_ceil(8)),
-    }
+    batch.columns.iter().map(Column::used_bytes).sum()
 }
 
 /// Gathers rows into groups that are each read as one piece.
@@ -65,18 +55,8 @@ impl Regrouper {
                     _ => rows /= 2,
                 }
             };
-            // A few rows that wait must not keep all the strings that they were picked from.
-            let compacted = |column: &Column| {
-                if rows < PIECE_ROWS / 8 {
-                    column.clone().compacted()
-                } else {
-                    column.clone()
-                }
-            };
-            self.parts.push(Batch {
-                rows,
-                columns: part.columns.iter().map(compacted).collect(),
-            });
+            // Rows that wait must not keep all the strings that they were picked from.
+            self.parts.push(part.unpinned());
             (start, self.rows, self.bytes) = (start + rows, self.rows + rows, self.bytes + bytes);
             if self.rows == GROUP_ROWS || self.bytes >= self.group_bytes {
                 groups.extend(self.take());

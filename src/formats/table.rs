@@ -20,6 +20,11 @@ pub trait Table: Send + Sync {
     /// Starts reading the given columns, which may be none. This call itself reads little.
     fn scan(self: Arc<Self>, columns: &[usize]) -> Result<Jobs>;
 
+    /// The [`Piece::bounds`] of a column in every piece, if all are known without reading rows.
+    fn bounds(self: Arc<Self>, _column: usize) -> Option<Vec<(Value, Value)>> {
+        None
+    }
+
     /// The tables that it is made of, where appending only adds to those. Their rows are counted.
     fn parts(&self) -> Option<&[Arc<dyn Table>]> {
         None

@@ -59,3 +59,12 @@ fn groups_that_are_mostly_single_rows_still_merge() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_join_skips_the_keys_that_one_side_lacks() {
+    let sandbox = with_table("t");
+    let join = "SELECT COUNT(*), SUM(b.n) FROM t AS a JOIN t AS b ON a.mixed = b.n";
+    let total: u64 = (0..ROWS).map(|n| n * 7919 % 100_003).sum();
+    sandbox.gives(join, &format!("{ROWS},{total}"));
+    assert!(sandbox.stat("rows_read", &["-c", join]) < 2 * ROWS);
+}

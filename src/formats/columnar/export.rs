@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::{ENTRY, UUID, extension};
 use crate::columns::{Bitmap, Bytes, Column, Layout, Native, downcast};
+use crate::formats::text::simd::Lanes;
 use crate::types::calendar::{self, Kind, Temporal, Unit};
 use crate::types::{Member, Type, decimal};
 
@@ -31,9 +32,11 @@ pub fn field_of(member: &Member, text: &Arrow) -> Field {
 pub fn is_utf8(array: &dyn Array) -> bool {
     match array.dtype() {
         Arrow::BinaryView => {
-            let texts = downcast::<Bytes>(array);
-            let is_text = |text| simdutf8::basic::from_utf8(text).is_ok();
-            texts.validate_utf8().is_ok() || texts.non_null_values_iter().all(is_text)
+            // The buffers may hold far more than these texts, so they are not checked as a whole.
+            let is_text = |text: &[u8]| {
+                !Lanes::any(text, Lanes::not_ascii) || simdutf8::basic::from_utf8(text).is_ok()
+            };
+            downcast::<Bytes>(array).non_null_values_iter().all(is_text)
         }
         Arrow::LargeList(_) => is_utf8(&**downcast::<ListArray<i64>>(array).values()),
         Arrow::Struct(_) => (downcast::<StructArray>(array).values().iter()).all(|f| is_utf8(&**f)),

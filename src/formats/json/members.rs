@@ -177,6 +177,12 @@ impl<'t> Members<'t> {
         }
     }
 
+    /// Forgets the rows, and says how many there were.
+    pub fn clear(&mut self) -> usize {
+        self.columns.iter_mut().flatten().for_each(Vec::clear);
+        std::mem::take(&mut self.rows)
+    }
+
     pub fn push_missing(&mut self) {
         self.rows += 1;
     }

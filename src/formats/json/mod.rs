@@ -30,6 +30,9 @@ use crate::Result;
 use crate::columns::Batch;
 use crate::types::{Member, Type};
 
+/// The values of so many objects are decoded while their text is still in the processor's cache.
+const ROWS_AT_ONCE: usize = 2048;
+
 /// How a file holds its objects.
 struct Records {
     framing: Framing,
@@ -146,24 +149,34 @@ impl Syntax for Records {
         let mut members = Members::new(keys, wanted.iter().copied());
         let is_required = |&key: &usize| matches!(&fields[key].reading, Reading::Declared(ty) if !ty.is_nullable());
         let required: Vec<_> = wanted.iter().copied().filter(is_required).collect();
+        let finish = |members: &mut Members<'_>| -> Result<Batch, Fault> {
+            let column = |&key: &usize| {
+                let decoded = match &fields[key].reading {
+                    Reading::Inferred(shape) => shape.decode(members.column(key)),
+                    Reading::Declared(ty) => typed::decode(members.column(key), ty),
+                };
+                decoded.map_err(|value| Fault::misfit(chunk.text, value, &fields[key]))
+            };
+            let columns = wanted.iter().map(column).collect::<Result<_, _>>()?;
+            Ok(Batch {
+                rows: members.clear(),
+                columns,
+            })
+        };
+        let mut parts = Vec::new();
         self.each_object(chunk, |scanner| {
             let place = &scanner.rest()[..0];
             members.push(scanner)?;
-            match required.iter().find(|&&key| members.is_last_missing(key)) {
-                Some(&key) => Err(Fault::misfit(chunk.text, place, &fields[key])),
-                None => Ok(()),
+            if let Some(&key) = required.iter().find(|&&key| members.is_last_missing(key)) {
+                return Err(Fault::misfit(chunk.text, place, &fields[key]));
             }
+            if members.rows() == ROWS_AT_ONCE {
+                parts.push(finish(&mut members)?);
+            }
+            Ok(())
         })?;
-        let rows = members.rows();
-        let column = |&key: &usize| {
-            let decoded = match &fields[key].reading {
-                Reading::Inferred(shape) => shape.decode(members.column(key)),
-                Reading::Declared(ty) => typed::decode(members.column(key), ty),
-            };
-            decoded.map_err(|value| Fault::misfit(chunk.text, value, &fields[key]))
-        };
-        let columns = wanted.iter().map(column).collect::<Result<_, _>>()?;
-        Ok(Batch { rows, columns })
+        parts.push(finish(&mut members)?);
+        Ok(Batch::concat(&parts))
     }
 }
 

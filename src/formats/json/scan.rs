@@ -303,7 +303,7 @@ pub fn between_quotes(string: &[u8]) -> &[u8] {
 #[inline]
 pub fn unescape<'a>(string: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
     let mut rest = between_quotes(string);
-    if !rest.contains(&b'\\') {
+    if !Lanes::any(rest, |next| next.equal_to(b'\\')) {
         return rest;
     }
     scratch.clear();

@@ -2,6 +2,7 @@
 
 use super::{Notation, json};
 use crate::formats::display::write_scalar;
+use crate::formats::text::simd::Lanes;
 use crate::formats::view::{Cell, Field, write_separated};
 use crate::types::Member;
 use crate::types::calendar::Kind;
@@ -67,9 +68,13 @@ impl<const SEPARATOR: u8> Delimited<SEPARATOR> {
 
     #[inline]
     fn needs_quotes(text: &[u8]) -> bool {
-        // Without an early exit the loop compiles to vector instructions.
-        let is_special = |byte| (byte == SEPARATOR) | matches!(byte, b'"' | b'\n' | b'\r');
-        (text.iter()).fold(text.is_empty(), |found, &byte| found | is_special(byte))
+        let special = |next: Lanes| {
+            next.equal_to(SEPARATOR)
+                | next.equal_to(b'"')
+                | next.equal_to(b'\n')
+                | next.equal_to(b'\r')
+        };
+        text.is_empty() || Lanes::any(text, special)
     }
 }
 

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use super::Notation;
 use crate::Result;
 use crate::formats::display::write_scalar;
+use crate::formats::text::simd::Lanes;
 use crate::formats::view::{Cell, Field, View, write_separated};
 use crate::formats::yson::{self, JsonSpelling, Token};
 use crate::types::{Member, decimal, text};
@@ -168,8 +169,10 @@ pub fn write_string_or_base64(bytes: &[u8], [opening, closing]: [&str; 2], out: 
 /// Writes the bytes as a string if they are ASCII and need no escapes, and says whether it did.
 #[inline]
 pub fn write_plain_string(bytes: &[u8], out: &mut Vec<u8>) -> bool {
-    let is_special = |byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x80..);
-    let is_plain = !(bytes.iter()).fold(false, |found, &byte| found | is_special(byte));
+    let special = |next: Lanes| {
+        next.at_most(0x1f) | next.equal_to(b'"') | next.equal_to(b'\\') | next.not_ascii()
+    };
+    let is_plain = !Lanes::any(bytes, special);
     if is_plain {
         out.push(b'"');
         out.extend_from_slice(bytes);

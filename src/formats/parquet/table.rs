@@ -102,6 +102,11 @@ impl Table for ParquetTable {
         }
     }
 
+    fn bounds(self: Arc<Self>, column: usize) -> Option<Vec<(Value, Value)>> {
+        let jobs = self.scan(&[column]).ok()?;
+        jobs.map(|job| job.ok()?().ok()?.bounds(0)).collect()
+    }
+
     fn identity(&self) -> Option<u128> {
         match self.origin {
             Origin::File(stamp, ..) => self.location.identity(stamp),

@@ -21,6 +21,34 @@ impl Lanes {
     pub fn at_most(self, byte: u8) -> u16 {
         arch::at_most(self.0, byte)
     }
+
+    #[inline(always)]
+    pub fn not_ascii(self) -> u16 {
+        !self.at_most(0x7f)
+    }
+
+    /// Whether `test` picks any byte of a text. A short one is loaded as its two ends, overlapping.
+    #[inline(always)]
+    pub fn any(text: &[u8], test: impl Fn(Self) -> u16) -> bool {
+        #[inline(always)]
+        fn ends<const N: usize>(text: &[u8]) -> Option<Lanes> {
+            let ends: [&[u8; N]; 2] = [text.first_chunk()?, text.last_chunk()?];
+            Some(Lanes::load(&std::array::from_fn(|at| {
+                ends[at / N % 2][at % N]
+            })))
+        }
+        let Some(last) = text.last_chunk() else {
+            let short = ends::<8>(text)
+                .or_else(|| ends::<4>(text))
+                .or_else(|| ends::<2>(text))
+                .or_else(|| ends::<1>(text));
+            return short.is_some_and(|lanes| test(lanes) != 0);
+        };
+        let whole = text.as_chunks().0.iter();
+        whole.fold(test(Self::load(last)), |found, next| {
+            found | test(Self::load(next))
+        }) != 0
+    }
 }
 
 /// SSE2 is part of x86-64 itself, so every such processor has it.
@@ -66,5 +94,22 @@ mod arch {
         let flags = u128::from_le_bytes(flags);
         let pack = |half: u64| (half.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u16;
         pack(flags as u64) | pack((flags >> 64) as u64) << 8
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_is_found_at_every_place_of_every_length() {
+        for length in 0..40 {
+            assert!(!Lanes::any(&vec![b'a'; length], Lanes::not_ascii));
+            for place in 0..length {
+                let mut text = vec![b'a'; length];
+                text[place] = 0x80;
+                assert!(Lanes::any(&text, Lanes::not_ascii), "{place} of {length}");
+            }
+        }
     }
 }

@@ -21,6 +21,7 @@ pub fn check_size(lengths: impl IntoIterator<Item = u64>) -> Result<usize> {
     if total > MAX_ITEMS {
         bail!("cannot build {total} list items at once; the limit is {MAX_ITEMS}");
     }
+    crate::config::memory::check_room(total as usize * size_of::<u64>())?;
     Ok(total as usize)
 }
 

@@ -2,6 +2,7 @@
 
 use memchr::memmem::Finder;
 use polars_arrow::array::View;
+use polars_arrow::bitmap::MutableBitmap;
 use regex::bytes::Regex;
 
 use super::{coalesce, unknown};
@@ -159,11 +160,13 @@ impl Matcher {
                     && are_laid_end_to_end(texts) =>
             {
                 let mut sweep = Sweep::default();
-                let matches = |(row, view): (usize, &View)| {
-                    (view.is_inline() || sweep.may_hold(first, texts, view))
-                        && self.matches(texts.value(row))
-                };
-                Bitmap::from_trusted_len_iter(texts.views().iter().enumerate().map(matches))
+                let mut matched = MutableBitmap::from_len_zeroed(texts.len());
+                for (row, view) in texts.views().iter().enumerate() {
+                    if view.is_inline() || sweep.may_hold(first, texts, view) {
+                        matched.set(row, self.matches(texts.value(row)));
+                    }
+                }
+                matched.into()
             }
             // A clone has a cache of its own, so threads do not contend for one.
             Self::Regex(regex) => {
@@ -214,29 +217,38 @@ impl Matcher {
 
 /// Whether the long texts follow one another in their buffers, and take most of them.
 fn are_laid_end_to_end(texts: &Bytes) -> bool {
-    let long = texts.views().iter().filter(|view| !view.is_inline());
-    texts.total_buffer_len() <= 4 * texts.total_bytes_len()
-        && long.is_sorted_by_key(|view| (view.buffer_idx, view.offset))
+    let (mut last, mut bytes, mut ascend) = (0, 0, true);
+    for view in texts.views().iter().filter(|view| !view.is_inline()) {
+        ascend &= std::mem::replace(&mut last, place(view)) <= last;
+        bytes += view.length as usize;
+    }
+    ascend && texts.total_buffer_len() <= 4 * bytes
 }
 
 /// One search through whole buffers, which costs far less than one for each short text in them.
 #[derive(Default)]
 struct Sweep {
-    /// The buffer and the offset of the next occurrence.
-    next: Option<(u32, usize)>,
+    /// Just past the [`place`] of the next occurrence.
+    next: u64,
 }
 
 impl Sweep {
     /// The views must come in the order of their places.
     #[inline]
     fn may_hold(&mut self, piece: &Finder<'_>, texts: &Bytes, view: &View) -> bool {
-        let (buffer, start) = (view.buffer_idx, view.offset as usize);
-        if self.next < Some((buffer, start)) {
-            let rest = &texts.data_buffers()[buffer as usize][start..];
-            self.next = Some((buffer, piece.find(rest).map_or(usize::MAX, |at| start + at)));
+        if self.next <= place(view) {
+            let rest = &texts.data_buffers()[view.buffer_idx as usize][view.offset as usize..];
+            let distance = piece.find(rest).unwrap_or(rest.len()) as u64;
+            self.next = (place(view) + distance).min(place(view) | u64::from(u32::MAX)) + 1;
         }
-        self.next < Some((buffer, start + view.length as usize))
+        self.next <= place(view) + u64::from(view.length)
     }
+}
+
+/// The buffer and the offset of a long text, as one number.
+#[inline]
+fn place(view: &View) -> u64 {
+    u64::from(view.buffer_idx) << 32 | u64::from(view.offset)
 }
 
 fn tokens(pattern: &[u8], escape: Option<u8>) -> Result<Vec<Token>> {
