@@ -271,6 +271,11 @@ impl Fields {
 
     pub fn unknown(&self, table: Option<&str>, name: &str) -> Diagnostic {
         const LISTED: usize = 12;
+        if name == "_other" {
+            return Diagnostic::unsupported("the `_other` column").hint(
+                "every column is in the schema: read it by name, or with WeakField(name, type) if it may be missing",
+            );
+        }
         let own = self
             .list
             .iter()

@@ -9,7 +9,7 @@ use super::query::single;
 use super::tables::{Hints, TableRef};
 use super::{Checker, expr::text_of};
 use crate::functions::aggregates::Inputs;
-use crate::functions::windows::{self, Over};
+use crate::functions::windows::{self, Over, WindowColumns};
 use crate::functions::{Arguments, Context, Term, World, convert, registry, sampling};
 use crate::plan::{Edge, Expr, Operator, Plan, Window, WindowFrame};
 use crate::syntax::ast::{self, ExprKind, Label, Sample};
@@ -216,7 +216,7 @@ impl Checker {
                 start: Edge::Unbounded,
                 end: Edge::Unbounded,
             },
-            Vec::new(),
+            WindowColumns::new(),
         );
         let over = Over {
             order: &[],
@@ -238,7 +238,7 @@ impl Checker {
             plan.then(Operator::Window(Window {
                 partition: Vec::new(),
                 order: Vec::new(),
-                functions,
+                functions: functions.into_values().collect(),
             })),
             number,
         ))

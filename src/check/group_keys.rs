@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::Checker;
 use super::call::call_of;
 use super::fields::Fields;
@@ -25,6 +27,11 @@ pub(super) struct Keys {
     /// There are none without GROUP BY.
     pub sets: Vec<KeySet>,
     pub session: Option<Session>,
+    by_name: HashMap<Arc<str>, usize>,
+    /// The first key with each value.
+    by_value: HashMap<Expr, usize>,
+    /// Every `groupN` below this number is taken.
+    next_unnamed: usize,
 }
 
 pub(super) struct Key {
@@ -32,6 +39,32 @@ pub(super) struct Key {
     pub has_alias: bool,
     pub value: Expr,
     pub span: Span,
+}
+
+impl Keys {
+    fn named(&self, name: &str) -> Option<(usize, &Key)> {
+        self.by_name
+            .get(name)
+            .map(|&place| (place, &self.list[place]))
+    }
+
+    fn unused_name(&mut self) -> Arc<str> {
+        loop {
+            let name = format!("group{}", self.next_unnamed);
+            self.next_unnamed += 1;
+            if self.named(&name).is_none() {
+                return name.into();
+            }
+        }
+    }
+
+    fn add(&mut self, key: Key) -> usize {
+        let place = self.list.len();
+        self.by_name.insert(key.name.clone(), place);
+        self.by_value.entry(key.value.clone()).or_insert(place);
+        self.list.push(key);
+        place
+    }
 }
 
 impl Checker {
@@ -48,7 +81,7 @@ impl Checker {
         let sets = self.on_input(fields, "GROUP BY", |checker| {
             let mut sets = vec![KeySet::new()];
             for grouping in &select.group_by {
-                sets = product(&sets, &checker.key_sets(grouping, &mut keys)?)?;
+                sets = product(sets, &checker.key_sets(grouping, &mut keys)?)?;
             }
             Ok(sets)
         });
@@ -85,7 +118,7 @@ impl Checker {
             Grouping::Cube(parts) => each(parts)?
                 .into_iter()
                 .try_fold(vec![KeySet::new()], |sets, part| {
-                    product(&sets, &[part, KeySet::new()])
+                    product(sets, &[part, KeySet::new()])
                 }),
             Grouping::Key(key) => Ok(vec![[self.group_key(key, keys)?].into()]),
             Grouping::Keys(several) => Ok(vec![
@@ -108,42 +141,34 @@ impl Checker {
             _ => None,
         };
         // A later set may refer to a key by the name that an earlier one gave it.
-        let named = |known: &Key| known.has_alias && Some(&*known.name) == column;
-        if let (None, ExprKind::Identifier(_), Some(place)) =
-            (alias, &key.expr.kind, keys.list.iter().position(named))
+        if let (None, ExprKind::Identifier(name)) = (alias, &key.expr.kind)
+            && let Some((place, known)) = keys.named(&name.text)
+            && known.has_alias
         {
             return Ok(place);
         }
         let value = self.partition_key(&key.expr, &mut keys.session, "GROUP BY")?;
         sortable(&value, span)?;
-        let is_same =
-            |known: &Key| known.value == value && alias.is_none_or(|alias| *known.name == *alias);
-        if let Some(place) = keys.list.iter().position(is_same) {
-            return Ok(place);
-        }
-        let is_taken = |name: &str| keys.list.iter().any(|known| *known.name == *name);
-        if let Some(alias) = key.alias.as_ref().filter(|alias| is_taken(&alias.text)) {
-            return Err(
-                Diagnostic::invalid(format!("there are two keys named `{alias}`")).at(&alias.span),
-            );
-        }
-        let name = alias.or(column.filter(|name| !is_taken(name)));
-        let unnamed = || {
-            (0..)
-                .map(|number| format!("group{number}"))
-                .find(|name| !is_taken(name))
+        let name = match &key.alias {
+            Some(alias) => match keys.named(&alias.text) {
+                Some((place, known)) if known.value == value => return Ok(place),
+                Some(_) => {
+                    let message = format!("there are two keys named `{alias}`");
+                    return Err(Diagnostic::invalid(message).at(&alias.span));
+                }
+                None => alias.text.as_str().into(),
+            },
+            None if let Some(&place) = keys.by_value.get(&value) => return Ok(place),
+            None => column
+                .filter(|name| keys.named(name).is_none())
+                .map_or_else(|| keys.unused_name(), Arc::from),
         };
-        let name = name
-            .map(Arc::from)
-            .or_else(|| unnamed().map(Arc::from))
-            .unwrap_or_default();
-        keys.list.push(Key {
+        Ok(keys.add(Key {
             name,
             has_alias: alias.is_some(),
             value,
             span: span.clone(),
-        });
-        Ok(keys.list.len() - 1)
+        }))
     }
 
     /// A key of GROUP BY or PARTITION BY, of which one can be a SessionWindow.
@@ -170,9 +195,14 @@ impl Checker {
     }
 }
 
-fn product(left: &[KeySet], right: &[KeySet]) -> Result<Vec<KeySet>> {
+fn product(mut left: Vec<KeySet>, right: &[KeySet]) -> Result<Vec<KeySet>> {
     if left.len().saturating_mul(right.len()) > MAX_SETS {
         bail!("GROUP BY can have at most {MAX_SETS} grouping sets");
+    }
+    // A plain key only adds to each set, which spares copying them for every key of a long list.
+    if let [only] = right {
+        left.iter_mut().for_each(|set| set.extend(only));
+        return Ok(left);
     }
     Ok(left
         .iter()

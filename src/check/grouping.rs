@@ -21,6 +21,8 @@ use crate::{Diagnostic, Result, Span, bail};
 
 pub(super) struct Groups {
     keys: Vec<GroupKey>,
+    /// The first key that a value stands for: as written, as input or as output.
+    places: FingerprintMap<usize>,
     sets: Vec<KeySet>,
     /// Which of the sets a row of the result belongs to.
     set_number: Variable,
@@ -53,6 +55,7 @@ impl Groups {
             list,
             sets,
             session,
+            ..
         }: Keys,
         fields: &mut Fields,
     ) -> (Plan, Self) {
@@ -84,7 +87,13 @@ impl Groups {
                     output: Variable::new(ty),
                 }
             });
-        let keys = keys.collect();
+        let keys: Vec<_> = keys.collect();
+        let mut places = FingerprintMap::new();
+        for (place, key) in keys.iter().enumerate() {
+            for form in [&key.written.value, &key.input.expr(), &key.output.expr()] {
+                places.entry(form.id()).or_insert(place);
+            }
+        }
         let never_empty = !sets.is_empty() && !sets.iter().any(KeySet::is_empty);
         let size = if never_empty {
             GroupSize::NeverEmpty
@@ -93,6 +102,7 @@ impl Groups {
         };
         let groups = Self {
             keys,
+            places,
             sets,
             set_number: Variable::new(Type::Uint32),
             session_start: session.map(|session| session.start),
@@ -134,9 +144,7 @@ impl Groups {
     }
 
     fn key_place(&self, value: &Expr) -> Option<usize> {
-        self.keys.iter().position(|key| {
-            [&key.written.value, &key.input.expr(), &key.output.expr()].contains(&value)
-        })
+        self.places.get(&value.id()).copied()
     }
 }
 

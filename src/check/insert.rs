@@ -6,10 +6,11 @@ use hashbrown::{HashMap, HashSet};
 
 use super::tables::unknown_hint;
 use super::{Checker, Relation};
+use crate::formats::yson::{Node, Style};
 use crate::functions::registry::normalized;
 use crate::functions::{Context, convert, convert_exactly};
 use crate::plan::{Expr, Plan};
-use crate::storage::WriteMode;
+use crate::storage::{Edit, WriteMode, is_builtin_attribute};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, ExprKind, HintValue};
 use crate::types::{Member, Type, Value};
@@ -22,7 +23,6 @@ pub(super) const OTHER_WARNING: u32 = 3;
 const CLUSTER_HINTS: &[&str] = &[
     "monotonickeys",
     "expiration",
-    "userattrs",
     "compressioncodec",
     "erasurecodec",
     "replicationfactor",
@@ -38,12 +38,15 @@ pub struct Insertion {
     pub mode: WriteMode,
     /// The position of the column that splits the rows among tables.
     pub partitioned_by: Option<usize>,
+    /// What USER_ATTRS sets on each table that is written.
+    pub attributes: Vec<Edit>,
 }
 
 impl Checker {
     /// The rows of an INSERT, under the names of its column list.
     pub fn rows_to_insert(&mut self, insert: &ast::Insert) -> Result<Insertion> {
         let (mut mode, mut key, mut keep_meta) = (WriteMode::Append, None, None);
+        let mut attributes = Vec::new();
         for ast::Hint { name, value } in &insert.hints {
             match (normalized(&name.text).as_str(), value) {
                 ("truncate", HintValue::Flag) => mode = WriteMode::Truncate,
@@ -56,14 +59,27 @@ impl Checker {
                         .hint("write `WITH PARTITIONED_BY = column`")
                         .at(&name.span));
                 }
+                ("userattrs", HintValue::Labels(labels)) if let [label] = &labels[..] => {
+                    let edits = user_attributes(&self.label(label)?);
+                    attributes.extend(edits.map_err(|error| error.context(name).at(label.span()))?);
+                }
+                ("userattrs", _) => {
+                    let error = Diagnostic::invalid("USER_ATTRS takes a YSON map in a string");
+                    return Err(error
+                        .hint("write `WITH USER_ATTRS = '{a=1; b=text}'`")
+                        .at(&name.span));
+                }
                 ("keepmeta", HintValue::Flag) => keep_meta = Some(name),
                 (hint, _) if CLUSTER_HINTS.contains(&hint) => {}
                 _ => {
                     return Err(unknown_hint(
                         name,
-                        CLUSTER_HINTS
-                            .iter()
-                            .chain(&["truncate", "keepmeta", "partitioned_by"]),
+                        CLUSTER_HINTS.iter().chain(&[
+                            "truncate",
+                            "keepmeta",
+                            "partitioned_by",
+                            "user_attrs",
+                        ]),
                     ));
                 }
             }
@@ -112,6 +128,7 @@ impl Checker {
             rows,
             mode,
             partitioned_by,
+            attributes,
         })
     }
 
@@ -162,6 +179,18 @@ impl Checker {
         }
         Ok(columns)
     }
+}
+
+fn user_attributes(yson: &str) -> Result<Vec<Edit>> {
+    let edit = |(name, value): (String, Node)| {
+        if is_builtin_attribute(&name) {
+            bail!("`{name}` is a built-in attribute, not a user's");
+        }
+        let text = String::from_utf8_lossy_owned(value.to_yson(Style::Text));
+        Ok(Edit::Attribute(name, Some(text)))
+    };
+    let entries = Node::parse(yson.as_bytes())?.into_map()?;
+    entries.into_iter().map(edit).collect()
 }
 
 fn distinct_names<'a>(names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Arc<str>>> {

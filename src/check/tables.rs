@@ -171,6 +171,26 @@ impl Tables {
         Ok(table.transpose()?.map(|table| table.columns().to_vec()))
     }
 
+    /// Tells `t{a,b}` and `t[#0:#10]` from the name of a table, which may have brackets too.
+    fn refuse_selectors(&self, path: &TablePath) -> Result<()> {
+        let text = path.as_str();
+        if !text.ends_with([']', '}']) || self.snapshot.exists(path)? {
+            return Ok(());
+        }
+        let is_table = |name| {
+            let found = TablePath::parse(name).and_then(|path| self.exists(&Target::Stored(path)));
+            found.unwrap_or(false)
+        };
+        let mut brackets = text.match_indices(['[', '{']);
+        match brackets.find(|&(at, _)| is_table(&text[..at])) {
+            Some((_, "{")) => Err(Diagnostic::unsupported("`{columns}` in a table's path")
+                .hint("list the columns after SELECT")),
+            Some(_) => Err(Diagnostic::unsupported("`[ranges]` in a table's path")
+                .hint("use LIMIT and OFFSET for row numbers, or WHERE for keys")),
+            None => Ok(()),
+        }
+    }
+
     fn open(
         &self,
         target: &Target,
@@ -184,6 +204,7 @@ impl Tables {
                 None => bail!("there is no table `{path}` any more"),
             },
             Target::Stored(path) => {
+                self.refuse_selectors(path)?;
                 let (snapshot, path) = (self.snapshot.clone(), path.clone());
                 cache.open_table(options, move |options| snapshot.open(&path, options))
             }

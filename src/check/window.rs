@@ -1,6 +1,6 @@
 //! Calls with OVER: their windows and frames, and the plan that computes them.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -15,8 +15,8 @@ use crate::functions::Context;
 use crate::functions::registry::Builtin;
 use crate::functions::windows::frame::{self, End, Towards};
 use crate::functions::windows::sessions::Session;
-use crate::functions::windows::{self, Nulls, Over};
-use crate::plan::{Edge, Expr, Operator, Plan, Variable, Window, WindowFrame, WindowFunction};
+use crate::functions::windows::{self, Nulls, Over, WindowColumns};
+use crate::plan::{Edge, Expr, Operator, Plan, Window, WindowFrame};
 use crate::syntax::Name;
 use crate::syntax::ast::{self, FrameBound, FrameUnit, NullTreatment};
 use crate::{Diagnostic, Result, Span, bail};
@@ -32,13 +32,12 @@ pub(super) struct Windows {
 }
 
 /// One way to partition and order the rows, and the functions that need it.
-#[derive(Clone)]
 struct Pending {
     /// Without the session.
     partition: Vec<Expr>,
     session: Option<Session>,
     order: Order,
-    functions: Vec<(Variable, WindowFunction)>,
+    functions: WindowColumns,
 }
 
 impl Windows {
@@ -95,7 +94,7 @@ impl Windows {
                 partition.push(session.start);
             }
             let args = functions
-                .iter_mut()
+                .values_mut()
                 .flat_map(|(_, function)| &mut function.args);
             grounding.apply(&plan, args.chain(order.iter_mut().map(|(key, _)| key)))?;
             // Even a constant key is kept, since a RANGE frame reads it.
@@ -109,7 +108,7 @@ impl Windows {
             plan = keyed.then(Operator::Window(Window {
                 partition,
                 order,
-                functions,
+                functions: functions.into_values().collect(),
             }));
         }
         Ok(plan)
@@ -162,23 +161,31 @@ impl Checker {
             |checker| {
                 let place = checker.window(window, output)?;
                 let arguments = checker.arguments(call, span)?;
-                let mut pending = output.windows.pending.borrow()[place].clone();
-                let order: Vec<_> = pending.order.iter().map(|(key, _)| key.clone()).collect();
+                let pending =
+                    || RefMut::map(output.windows.pending.borrow_mut(), |all| &mut all[place]);
+                let order: Vec<_> = pending().order.iter().map(|(key, _)| key.clone()).collect();
+                let session = pending().session.clone();
                 let nulls = call.nulls.map(|nulls| match nulls {
                     NullTreatment::Ignore => Nulls::Ignore,
                     NullTreatment::Respect => Nulls::Respect,
                 });
                 let frame = checker.frame(window, &order)?;
+                // They are taken out, since the rule may check lambdas that look at the windows.
+                let mut functions = std::mem::take(&mut pending().functions);
+                let earlier = functions.len();
                 let over = Over {
                     order: &order,
                     frame,
-                    session: pending.session.as_ref(),
+                    session: session.as_ref(),
                     nulls,
-                    functions: &mut pending.functions,
+                    functions: &mut functions,
                 };
-                let result = windows::bind(checker, builtin, arguments, inputs(call), over)?;
-                output.windows.pending.borrow_mut()[place] = pending;
-                Ok(result)
+                let result = windows::bind(checker, builtin, arguments, inputs(call), over);
+                if result.is_err() {
+                    functions.truncate(earlier);
+                }
+                pending().functions = functions;
+                result
             },
         )
     }
@@ -226,7 +233,7 @@ impl Checker {
                     partition,
                     session,
                     order,
-                    functions: Vec::new(),
+                    functions: WindowColumns::new(),
                 });
                 pending.len() - 1
             });

@@ -10,7 +10,7 @@ use crate::engine::{Execution, Frame, OPEN_WRITERS, Spool};
 use crate::formats::file::Format;
 use crate::formats::{Encoder, batch_bytes, display};
 use crate::plan::{Expr, Fingerprint, Operator, Variable};
-use crate::storage::{TablePath, Transaction, WriteMode};
+use crate::storage::{Edit, TablePath, Transaction, WriteMode};
 use crate::types::{Type, Value};
 
 /// Rows for the tables that have no open writer gather to this size before they are split.
@@ -25,6 +25,7 @@ pub struct Partitioning {
     pub rows: Relation,
     /// The position of the column whose values name the tables.
     pub key: usize,
+    pub attributes: Vec<Edit>,
     pub settings: crate::config::io::TableWriter,
 }
 
@@ -144,6 +145,9 @@ impl Splitter<'_> {
     fn start(&mut self, path: &TablePath) -> Result<Writer> {
         let Partitioning { mode, rows, .. } = self.partitioning;
         let write = self.transaction.plan_write(path, *mode, &rows.columns())?;
+        for edit in &self.partitioning.attributes {
+            self.transaction.edit(path, edit.clone())?;
+        }
         let conformed = rows
             .conformed(write.columns())
             .map_err(cannot_write(path))?;

@@ -92,16 +92,20 @@ impl Runner<'_, '_> {
                 .note_local_only("PARTITIONED_BY", &insert.table.span);
             return Ok(existing);
         }
-        let Some(mut columns) = existing.filter(|_| insertion.mode == WriteMode::Append) else {
-            return Ok(Some(given));
-        };
         let attributes = self
             .transaction
             .snapshot()
             .attributes(path, EntryKind::Table);
         let extension = attributes.ok().and_then(|found| found.extension());
         let file = extension.map_or(path.name().to_owned(), |end| format!("file.{end}"));
-        if let Some((_, format)) = Format::split(&file) {
+        let format = Format::split(&file).map(|(_, format)| format);
+        if format.is_some() && !insertion.attributes.is_empty() {
+            bail!("cannot change `{path}`: a plain file keeps no attributes");
+        }
+        let Some(mut columns) = existing.filter(|_| insertion.mode == WriteMode::Append) else {
+            return Ok(Some(given));
+        };
+        if let Some(format) = format {
             columns = format
                 .columns_to_append(&columns, &given)
                 .map_err(cannot_write(path))?;

@@ -5,22 +5,28 @@ use super::epoch::Sink;
 use super::statements::Runner;
 use crate::check::{Lifetime, Relation, Scope};
 use crate::functions::Term;
-use crate::plan::Expr;
+use crate::plan::{Expr, Operator, Plan, Window};
 use crate::syntax::ast::{Query, StatementKind};
 use crate::syntax::{Source, parse_script};
 use crate::types::Type;
 use crate::types::calendar::Temporal;
-use crate::{Diagnostic, Result, Span, bail};
+use crate::{Diagnostic, Result, Span, bail, with_stack};
 
 const OF_ONE_COLUMN: &str = include_str!("summary.yql");
+
+/// A relation with more columns than this is cut into blocks of so many.
+const BLOCK_COLUMNS: usize = 128;
 
 impl Runner<'_, '_> {
     pub(super) fn summarize(&mut self, query: &Query, statement: &Span) -> Result<()> {
         let rows = self.checker.relation(query)?;
         let mut parts = Scope::default();
         let mut selects = Vec::new();
+        let blocks = blocks_of(&rows.plan);
         for (index, (name, column)) in rows.names.iter().zip(rows.plan.columns()).enumerate() {
-            let values = rows.plan.clone().keep(std::slice::from_ref(column));
+            let values = blocks[index / BLOCK_COLUMNS]
+                .clone()
+                .keep(std::slice::from_ref(column));
             let mut scope = Scope::default();
             scope.define("rows", Relation::new(values, vec!["v".into()]).into());
             let name = Expr::string(format!("{name} {}", column.ty()));
@@ -58,6 +64,41 @@ impl Runner<'_, '_> {
             }
             Err(Diagnostic::bug("a summary has no query"))
         })
+    }
+}
+
+/// The optimizer goes over a plan once for each of its users, so each column's summary reads a
+/// narrow block rather than the whole of a wide relation.
+fn blocks_of(plan: &Plan) -> Vec<Plan> {
+    let blocks = plan.columns().chunks(BLOCK_COLUMNS);
+    if blocks.len() <= 1 {
+        return vec![plan.clone()];
+    }
+    if can_stream_again(plan) {
+        return blocks.map(|block| plan.narrowed_to(block)).collect();
+    }
+    // A window without functions does nothing, but like any window it is run once and kept.
+    let kept = plan.clone().then(Operator::Window(Window {
+        partition: Vec::new(),
+        order: Vec::new(),
+        functions: Vec::new(),
+    }));
+    blocks.map(|block| kept.clone().keep(block)).collect()
+}
+
+/// Whether it is only scans and row-wise steps, which give the same rows each time.
+fn can_stream_again(plan: &Plan) -> bool {
+    match plan.operator() {
+        Operator::Scan(scan) => !scan.tables.iter().any(|own| own.table.is_volatile()),
+        step @ (Operator::Single
+        | Operator::Union(_)
+        | Operator::Project(_)
+        | Operator::Filter(_)
+        | Operator::Flatten { .. }) => {
+            !step.exprs().iter().any(|expr| expr.is_volatile())
+                && with_stack(|| plan.inputs().iter().all(can_stream_again))
+        }
+        _ => false,
     }
 }
 

@@ -24,9 +24,18 @@ impl Runner<'_, '_> {
             rows,
             mode,
             partitioned_by,
+            attributes,
         } = self.checker.rows_to_insert(insert)?;
         let written = match (partitioned_by, target) {
-            (None, target) => self.write(target, mode, &rows, statement),
+            (None, Target::Temporary(_)) if !attributes.is_empty() => {
+                Err(Diagnostic::invalid("an `@` table keeps no attributes"))
+            }
+            (None, target @ Target::Temporary(_)) => self.write(target, mode, &rows, statement),
+            (None, Target::Stored(path)) => self
+                .write(Target::Stored(path.clone()), mode, &rows, statement)
+                .and_then(|()| {
+                    (attributes.into_iter()).try_for_each(|edit| self.transaction.edit(&path, edit))
+                }),
             (Some(key), Target::Stored(folder)) => {
                 let (plan, rows) = (rows.plan.clone(), Relation::new(rows.plan, rows.names));
                 self.add(
@@ -36,6 +45,7 @@ impl Runner<'_, '_> {
                         mode,
                         rows,
                         key,
+                        attributes,
                         settings: self.checker.table_writer(),
                     }),
                     statement,

@@ -1,5 +1,6 @@
 //! The facts about a table, folder or file, each worked out only when it is asked for.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -94,6 +95,23 @@ impl Attributes {
             Some(draft) => Some(&draft.traits),
             None => self.manifest()?.map(|found| &found.traits),
         })
+    }
+
+    /// What the user has attached to the table, with this transaction's changes, in text YSON.
+    pub(super) fn attached(&self) -> Result<BTreeMap<String, String>> {
+        let Some(found) = self.table().filter(|found| found.place.format.is_none()) else {
+            return Ok(BTreeMap::new());
+        };
+        let attached =
+            |manifest: Option<&Manifest>| manifest.map_or_default(|own| own.attributes.clone());
+        let Some(draft) = &found.draft else {
+            return self.manifest().map(attached);
+        };
+        // They outlast the rows, so a draft that replaces those still starts from the committed ones.
+        let mut manifest = Manifest::new(Vec::new());
+        manifest.attributes = attached(found.place.version()?.as_ref().and_then(Version::manifest));
+        draft.edits.iter().for_each(|edit| manifest.edit(edit));
+        Ok(manifest.attributes)
     }
 
     pub fn kind(&self) -> EntryKind {

@@ -53,10 +53,7 @@ impl EntryKind {
 impl Attributes {
     /// Every name that it may have a value for, the user's included.
     pub fn names(&self) -> Result<Vec<String>> {
-        let users = self
-            .stored()?
-            .into_iter()
-            .flat_map(|stored| Vec::from_iter(stored.attributes().keys().cloned()));
+        let users = self.attached()?.into_keys();
         Ok(BUILTIN
             .iter()
             .map(|&name| name.into())
@@ -124,6 +121,10 @@ impl Attributes {
                 .map(|(columns, traits)| schema(columns, &traits).to_node()),
             "schema_mode" if traits()?.schema_mode == SchemaMode::Weak => Some("weak".into()),
             "schema_mode" => Some("strong".into()),
+            _ if !is_builtin_attribute(name) => {
+                let text = self.attached()?.remove(name);
+                text.map(|text| Node::parse(text.as_bytes())).transpose()?
+            }
             _ => {
                 return self
                     .stored()?
@@ -153,13 +154,7 @@ fn of_chunks(stored: &Stored, name: &str) -> Result<Option<Node>> {
         "optimize_for" => "scan".into(),
         "replication_factor" => stored.replication_factor()?.into(),
         "desired_replication_factor" => u64::from(stored.desired_replication_factor()).into(),
-        _ => {
-            return Ok(stored
-                .attributes()
-                .get(name)
-                .map(|text| Node::parse(text.as_bytes()))
-                .transpose()?);
-        }
+        _ => return Ok(None),
     }))
 }
 

@@ -57,6 +57,47 @@ fn large_scripts_below_the_limits_work() {
 }
 
 #[test]
+fn wide_windows_keys_and_summaries_work() {
+    let sandbox = Sandbox::new();
+    let table = |name: &str, width| {
+        let row = |first: usize| listed(width, ",", |n| (first + n).to_string());
+        let names = listed(width, ",", |n| format!("c{n}"));
+        sandbox.put(name, format!("{names}\n{}\n{}\n", row(0), row(1)));
+        names
+    };
+    let lines = |script: String| {
+        let output = sandbox.pipe(&["--format", "csv"], script).success();
+        output.lines().skip(1).map(String::from).collect::<Vec<_>>()
+    };
+    let names = table("wide.csv", 5_000);
+    let sums = listed(5_000, ",", |n| format!("SUM(c{n}) OVER w"));
+    assert_eq!(
+        lines(format!(
+            "SELECT {sums} FROM wide WINDOW w AS (ORDER BY c0) ORDER BY c0"
+        ))[1],
+        listed(5_000, ",", |n| (2 * n + 1).to_string())
+    );
+    assert_eq!(
+        lines(format!(
+            "SELECT {names} FROM wide GROUP BY {names} ORDER BY c0"
+        ))[0],
+        listed(5_000, ",", |n| n.to_string())
+    );
+
+    // This is more than one of SUMMARIZE's blocks.
+    table("t.csv", 150);
+    let expected = (0..150).map(|n| format!("c{n} Int64?,0,2,{n} … {},,█______█", n + 1));
+    assert_eq!(lines("SUMMARIZE t".into()), expected.collect::<Vec<_>>());
+    // Every block must see the same rows, also where they are drawn at random.
+    let copies = listed(150, ",", |n| format!("r AS c{n}"));
+    let drawn = lines(format!(
+        "SUMMARIZE SELECT {copies} FROM (SELECT RandomNumber(c0) AS r FROM t)"
+    ));
+    let facts = drawn.iter().map(|line| line.split_once(' ').unwrap().1);
+    assert_eq!(facts.collect::<std::collections::HashSet<_>>().len(), 1);
+}
+
+#[test]
 fn work_that_spills_gives_the_same_rows() {
     let sandbox = Sandbox::new();
     sandbox.numbers("t", 200_000);

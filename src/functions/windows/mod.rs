@@ -11,6 +11,8 @@ pub mod sessions;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use self::picking::Place;
 use self::ranking::Rank;
 use self::sessions::Session;
@@ -98,8 +100,11 @@ pub struct Over<'a> {
     /// A function that can pass over NULLs takes this.
     pub nulls: Option<Nulls>,
     /// The columns of the window so far.
-    pub functions: &'a mut Vec<(Variable, WindowFunction)>,
+    pub functions: &'a mut WindowColumns,
 }
+
+/// In the order asked for, by the fingerprint of the function.
+pub type WindowColumns = IndexMap<Fingerprint, (Variable, WindowFunction)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Nulls {
@@ -139,13 +144,8 @@ impl Over<'_> {
 
     /// Adds a column, once however often it is asked for.
     fn column(&mut self, function: WindowFunction, ty: Type) -> Expr {
-        let id = Fingerprint::of(&function);
-        let mut known = self.functions.iter();
-        if let Some((column, _)) = known.find(|(_, known)| Fingerprint::of(known) == id) {
-            return column.expr();
-        }
-        let column = Variable::new(ty);
-        self.functions.push((column.clone(), function));
+        let entry = self.functions.entry(Fingerprint::of(&function));
+        let (column, _) = entry.or_insert_with(|| (Variable::new(ty), function));
         column.expr()
     }
 }
