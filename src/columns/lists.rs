@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use polars_arrow::array::ListArray;
+use polars_arrow::bitmap::bitmask::BitMask;
 use polars_arrow::offset::{Offsets, OffsetsBuffer};
 
 use super::{Bitmap, Column, Layout, downcast, layout};
@@ -111,8 +112,12 @@ impl Lists {
 
     /// The same lists with only the items that are set in `keep`.
     pub fn retain(&self, keep: &Bitmap) -> Column {
-        let kept =
-            |range: Range<usize>| range.len() - keep.null_count_range(range.start, range.len());
+        let bits = BitMask::from_bitmap(keep);
+        let kept = |range: Range<usize>| match range.len() {
+            0 => 0,
+            short @ ..32 => (bits.get_u32(range.start) & ((1 << short) - 1)).count_ones() as usize,
+            long => long - keep.null_count_range(range.start, long),
+        };
         Column::from_lists(self.ranges().map(kept), self.items.filter(keep))
     }
 

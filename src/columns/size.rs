@@ -17,6 +17,11 @@ impl Column {
         }
     }
 
+    /// Roughly what its rows would take as [`Value`](crate::types::Value)s.
+    pub fn value_bytes(&self) -> usize {
+        4 * self.used_bytes()
+    }
+
     /// Roughly what it keeps alive. This does not look at the rows, and so costs nearly nothing.
     pub fn held_bytes(&self) -> usize {
         held_bytes(self.array())

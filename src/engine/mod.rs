@@ -94,7 +94,9 @@ impl Engine {
             }
             Execution::new(self.clone(), optimized).run_subqueries([expr])?;
         }
-        Ok(Frame::single().column(expr)?.value(0))
+        let column = Frame::single().column(expr)?;
+        crate::config::memory::check_room(column.value_bytes())?;
+        Ok(column.value(0))
     }
 
     pub fn set_window(&self, bytes: Option<usize>) {

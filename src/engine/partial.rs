@@ -10,7 +10,7 @@ use crate::plan::{Accumulator, Aggregation, Groups, Variable};
 use crate::types::Type;
 
 /// A batch is folded in slices of this many rows, so that computed arguments stay in cache.
-const SLICE_ROWS: usize = 1 << 14;
+const SLICE_ROWS: usize = 1 << 13;
 
 /// Roughly what a group takes in the hash table, and for each of its states.
 const GROUP_BYTES: usize = 32;

@@ -39,10 +39,9 @@ pub fn run_ahead<'a, T: Send>(
     ahead: usize,
     mut consume: impl FnMut(T) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
-    let threads = if ahead == 0 {
-        1
-    } else {
-        rayon::current_num_threads()
+    let threads = match ahead {
+        0 => 1,
+        _ => rayon::current_num_threads().min(ahead.saturating_add(1)),
     };
     if threads == 1 {
         return consume_all(tasks.map(|task| task?()), &mut consume);

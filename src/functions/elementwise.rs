@@ -58,6 +58,9 @@ pub fn fold(expr: Expr) -> Result<Expr> {
         args: &args,
         lambdas: &NoLambdas,
     })?;
+    if result.value_bytes() >= crate::config::memory::HUGE_BYTES {
+        return Ok(expr);
+    }
     Ok(Expr::constant(expr.ty().clone(), result.value(0)))
 }
 

@@ -31,6 +31,16 @@ impl Value {
         }
     }
 
+    /// About how much memory it takes.
+    pub fn used_bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Bytes(bytes) => bytes.len(),
+                Self::List(parts) | Self::Fields(parts) => parts.iter().map(Self::used_bytes).sum(),
+                _ => 0,
+            }
+    }
+
     pub fn as_int(&self) -> Option<i128> {
         match self {
             Self::Int(value) => Some(*value),

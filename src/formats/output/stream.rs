@@ -1,19 +1,18 @@
 //! Drives the formats in which a row's text does not depend on other rows.
 
 use std::io::{ErrorKind, Write};
-
-use rayon::prelude::*;
+use std::ops::ControlFlow;
 
 use crate::columns::Batch;
 use crate::formats::view::Field;
+use crate::formats::workers::{self, Task};
 use crate::formats::{Encoder, batch_bytes};
 use crate::types::Member;
-use crate::{Diagnostic, Result, interrupt};
+use crate::{Diagnostic, Result};
 
 /// The cells that one task encodes: enough to amortise it, with text that stays in the cache.
 const TASK_CELLS: usize = 1 << 15;
 const TASK_BYTES: usize = 512 << 10;
-const TASKS_PER_THREAD: usize = 8;
 
 /// How a format spells a document.
 pub trait Notation: Send + Sync + 'static {
@@ -99,13 +98,16 @@ impl<N: Notation> Encoder for Stream<N> {
 /// Spells rows on all cores, and writes their text in order.
 pub struct RowSink {
     sink: Sink,
-    buffers: Vec<Vec<u8>>,
+    /// The longest text of a task so far, which the next is likely to need too.
+    text_bytes: usize,
 }
 
 impl RowSink {
     pub fn new(out: Box<dyn Write + Send>) -> Self {
-        let (sink, buffers) = (Sink::new(out), Vec::new());
-        Self { sink, buffers }
+        Self {
+            sink: Sink::new(out),
+            text_bytes: 0,
+        }
     }
 
     /// `spell` gets some of the rows as fields, a row's place in those, and its place in the batch.
@@ -118,42 +120,30 @@ impl RowSink {
         let by_cells = TASK_CELLS.div_ceil(columns.len().max(1));
         let by_bytes = TASK_BYTES.saturating_mul(batch.rows) / batch_bytes(batch).max(1);
         let task_rows = by_cells.min(by_bytes).max(1);
-        let encode = |(&start, out): (&usize, &mut Vec<u8>)| {
-            let part = batch.slice(start, task_rows.min(batch.rows - start));
-            let fields = Field::of_batch(&part, columns);
-            // Neighbouring buffers' lengths share a cache line, so each task works on a local one.
-            let mut text = std::mem::take(out);
-            text.clear();
-            let spelled =
-                (0..part.rows).try_for_each(|row| spell(&fields, row, start + row, &mut text));
-            *out = text;
-            spelled
+        let (spell, capacity) = (&spell, self.text_bytes.min(2 * TASK_BYTES) / 8 * 9);
+        let task = |start: usize| {
+            Ok(Box::new(move || {
+                let part = batch.slice(start, task_rows.min(batch.rows - start));
+                let (fields, mut text) = (
+                    Field::of_batch(&part, columns),
+                    Vec::with_capacity(capacity),
+                );
+                (0..part.rows).try_for_each(|row| spell(&fields, row, start + row, &mut text))?;
+                Ok(text)
+            }) as Task<'_, _>)
         };
-        let starts: Vec<_> = (0..batch.rows).step_by(task_rows).collect();
-        let threads = if starts.len() > 1 {
-            rayon::current_num_threads()
-        } else {
-            1
-        };
-        for round in starts.chunks(TASKS_PER_THREAD * threads) {
-            if self.is_closed() {
-                break;
-            }
-            interrupt::check()?;
-            self.buffers
-                .resize_with(round.len().max(self.buffers.len()), Vec::new);
-            let outcomes: Vec<_> = match round {
-                [only] => vec![encode((only, &mut self.buffers[0]))],
-                _ => round
-                    .par_iter()
-                    .zip(&mut self.buffers)
-                    .map(encode)
-                    .collect(),
-            };
-            let mut texts = outcomes.into_iter().zip(&self.buffers);
-            texts.try_for_each(|(outcome, text)| outcome.and_then(|()| self.sink.put(text)))?;
-        }
-        Ok(())
+        let rows = if self.is_closed() { 0 } else { batch.rows };
+        let tasks = (0..rows).step_by(task_rows).map(task);
+        let ahead = tasks.len().saturating_sub(1);
+        workers::run_ahead(tasks, ahead, |text: Vec<u8>| {
+            self.text_bytes = self.text_bytes.max(text.len());
+            self.sink.put(&text)?;
+            Ok(if self.is_closed() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            })
+        })
     }
 
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {

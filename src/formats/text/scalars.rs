@@ -116,7 +116,7 @@ fn keeps_digits(text: &[u8], value: f64) -> bool {
         let printed = significant_digits(printed.as_bytes());
         printed.take(written.len()).eq(written.iter().copied())
     };
-    starts_alike(ryu::Buffer::new().format_finite(value))
+    starts_alike(zmij::Buffer::new().format_finite(value))
         || starts_alike(&format!("{value:.precision$e}"))
 }
 

@@ -27,22 +27,33 @@ impl Lanes {
         !self.at_most(0x7f)
     }
 
-    /// Whether `test` picks any byte of a text. A short one is loaded as its two ends, overlapping.
+    /// What `test` picks among the first bytes of a text. A short one is loaded as its two ends.
+    #[inline(always)]
+    pub fn among_first(text: &[u8], test: impl Fn(Self) -> u16) -> u16 {
+        #[inline(always)]
+        fn by_ends<const N: usize>(text: &[u8], test: &impl Fn(Lanes) -> u16) -> Option<u16> {
+            let ends: [&[u8; N]; 2] = [text.first_chunk()?, text.last_chunk()?];
+            let picked = test(Lanes::load(&std::array::from_fn(|at| {
+                ends[at / N % 2][at % N]
+            })));
+            let [first, last] = [picked, picked >> N].map(|bits| bits & ((1 << N) - 1));
+            Some(first | last << (text.len() - N))
+        }
+        match text.first_chunk() {
+            Some(head) => test(Self::load(head)),
+            None => by_ends::<8>(text, &test)
+                .or_else(|| by_ends::<4>(text, &test))
+                .or_else(|| by_ends::<2>(text, &test))
+                .or_else(|| by_ends::<1>(text, &test))
+                .unwrap_or(0),
+        }
+    }
+
+    /// Whether `test` picks any byte of a text.
     #[inline(always)]
     pub fn any(text: &[u8], test: impl Fn(Self) -> u16) -> bool {
-        #[inline(always)]
-        fn ends<const N: usize>(text: &[u8]) -> Option<Lanes> {
-            let ends: [&[u8; N]; 2] = [text.first_chunk()?, text.last_chunk()?];
-            Some(Lanes::load(&std::array::from_fn(|at| {
-                ends[at / N % 2][at % N]
-            })))
-        }
         let Some(last) = text.last_chunk() else {
-            let short = ends::<8>(text)
-                .or_else(|| ends::<4>(text))
-                .or_else(|| ends::<2>(text))
-                .or_else(|| ends::<1>(text));
-            return short.is_some_and(|lanes| test(lanes) != 0);
+            return Self::among_first(text, test) != 0;
         };
         let whole = text.as_chunks().0.iter();
         whole.fold(test(Self::load(last)), |found, next| {
@@ -109,6 +120,10 @@ mod tests {
                 let mut text = vec![b'a'; length];
                 text[place] = 0x80;
                 assert!(Lanes::any(&text, Lanes::not_ascii), "{place} of {length}");
+                assert_eq!(
+                    Lanes::among_first(&text, Lanes::not_ascii),
+                    (1_u64 << place) as u16
+                );
             }
         }
     }

@@ -3,6 +3,7 @@
 use super::keys::{canonical, check_key};
 use crate::Result;
 use crate::columns::{Column, Direction, sort_keys};
+use crate::config::memory::HUGE_BYTES;
 use crate::functions::elementwise::fold;
 use crate::functions::unify;
 use crate::plan::{Expr, Input, Kernel};
@@ -14,9 +15,16 @@ pub fn list(items: &[Expr]) -> Result<Expr> {
     let ty = items
         .first()
         .map_or(Type::EmptyList, |item| Type::list(item.ty().clone()));
-    let literals = items.iter().map(|item| item.as_constant().cloned());
-    Ok(match literals.collect() {
-        Some(values) => Expr::constant(ty, Value::List(values)),
+    let literals: Option<Vec<_>> = items.iter().map(Expr::as_constant).collect();
+    // A huge list is left to the engine, which holds it compactly and watches the memory.
+    let is_small = |values: &Vec<&Value>| {
+        let add = |total: usize, value: &&Value| {
+            Some(total + value.used_bytes()).filter(|&sum| sum < HUGE_BYTES)
+        };
+        values.iter().try_fold(0, add).is_some()
+    };
+    Ok(match literals.filter(is_small) {
+        Some(values) => Expr::constant(ty, Value::List(values.into_iter().cloned().collect())),
         None => Kernel::new("AsList", items, ty)
             .broadcasting()
             .run(interleave),

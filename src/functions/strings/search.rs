@@ -91,11 +91,9 @@ impl<'a> Prepare<'a> for Needle<'a> {
 /// A delimiter is usually near, and a look at the first bytes costs less than a call.
 #[inline(always)]
 fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
-    let Some((head, rest)) = text.split_first_chunk() else {
-        return text.iter().position(|&own| own == byte);
-    };
-    match Lanes::load(head).equal_to(byte) {
-        0 => Some(Lanes::WIDTH + memchr::memchr(byte, rest)?),
+    match Lanes::among_first(text, |next| next.equal_to(byte)) {
+        0 if text.len() <= Lanes::WIDTH => None,
+        0 => Some(Lanes::WIDTH + memchr::memchr(byte, &text[Lanes::WIDTH..])?),
         found => Some(found.trailing_zeros() as usize),
     }
 }

@@ -55,15 +55,15 @@ pub fn parse_integer(text: &[u8]) -> Option<i128> {
 
 /// Writes the shortest digits that read back as the same Double.
 pub fn write_double(value: f64, out: &mut Vec<u8>) {
-    respell(ryu::Buffer::new().format(value), out);
+    respell(zmij::Buffer::new().format(value), out);
 }
 
 /// Writes the shortest digits that read back as the same Float.
 pub fn write_float(value: f32, out: &mut Vec<u8>) {
-    respell(ryu::Buffer::new().format(value), out);
+    respell(zmij::Buffer::new().format(value), out);
 }
 
-/// Ryu finds the digits; YQL differs from it in when and how it writes an exponent.
+/// The library finds the digits; YQL differs from it in when and how it writes an exponent.
 fn respell(shortest: &str, out: &mut Vec<u8>) {
     let Some((mantissa, exponent)) = shortest.split_once('e') else {
         let plain = shortest.strip_suffix(".0").unwrap_or(shortest);
@@ -85,7 +85,7 @@ fn respell(shortest: &str, out: &mut Vec<u8>) {
         out.resize(out.len() + places - 1, b'0');
         out.extend(digits);
     } else {
-        // Ryu uses a positive exponent only for whole numbers.
+        // It uses a positive exponent only for whole numbers.
         out.extend(digits.chain(std::iter::repeat(b'0')).take(places + 1));
     }
 }
