@@ -9,9 +9,14 @@ from harness.suite import Case, Suite
 from suites import tpch
 
 
+def scaled(file: Path) -> str:
+    """The standard divides query 11's fraction by the scale factor."""
+    return file.read_text().replace("* 0.0001", "* 0.00001")
+
+
 def query(script: Path) -> Case:
-    standard = tpch.VIEWS + script.with_suffix(".sql").read_text()
-    return Case(script.stem, Yql([script]), [DuckDbCli([], standard)], RowOrder.EXACT)
+    standard = DuckDbCli([], tpch.VIEWS + scaled(script.with_suffix(".sql")))
+    return Case(script.stem, Yql([], scaled(script)), [standard], RowOrder.EXACT)
 
 
 SUITE = Suite(

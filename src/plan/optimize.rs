@@ -142,6 +142,13 @@ impl Sharing {
     }
 }
 
+impl Plan {
+    /// Whether using it twice keeps none of its rows in memory.
+    pub fn can_stream_again(&self) -> bool {
+        !worth_keeping(self) && with_stack(|| self.inputs().iter().all(Self::can_stream_again))
+    }
+}
+
 /// Scans and row-wise steps over them are streamed again instead, in flat memory and with each
 /// user's own filters. Anything that could give other rows the second time is kept.
 fn worth_keeping(plan: &Plan) -> bool {

@@ -10,7 +10,7 @@ use crate::syntax::ast::{Query, StatementKind};
 use crate::syntax::{Source, parse_script};
 use crate::types::Type;
 use crate::types::calendar::Temporal;
-use crate::{Diagnostic, Result, Span, bail, with_stack};
+use crate::{Diagnostic, Result, Span, bail};
 
 const OF_ONE_COLUMN: &str = include_str!("summary.yql");
 
@@ -74,7 +74,7 @@ fn blocks_of(plan: &Plan) -> Vec<Plan> {
     if blocks.len() <= 1 {
         return vec![plan.clone()];
     }
-    if can_stream_again(plan) {
+    if plan.can_stream_again() {
         return blocks.map(|block| plan.narrowed_to(block)).collect();
     }
     // A window without functions does nothing, but like any window it is run once and kept.
@@ -84,22 +84,6 @@ fn blocks_of(plan: &Plan) -> Vec<Plan> {
         functions: Vec::new(),
     }));
     blocks.map(|block| kept.clone().keep(block)).collect()
-}
-
-/// Whether it is only scans and row-wise steps, which give the same rows each time.
-fn can_stream_again(plan: &Plan) -> bool {
-    match plan.operator() {
-        Operator::Scan(scan) => !scan.tables.iter().any(|own| own.table.is_volatile()),
-        step @ (Operator::Single
-        | Operator::Union(_)
-        | Operator::Project(_)
-        | Operator::Filter(_)
-        | Operator::Flatten { .. }) => {
-            !step.exprs().iter().any(|expr| expr.is_volatile())
-                && with_stack(|| plan.inputs().iter().all(can_stream_again))
-        }
-        _ => false,
-    }
 }
 
 fn lambdas_for(ty: &Type) -> String {

@@ -6,14 +6,16 @@ fn listed(count: usize, separator: &str, item: impl Fn(usize) -> String) -> Stri
     (0..count).map(item).collect::<Vec<_>>().join(separator)
 }
 
+/// Sixty names, each of which uses the one before it in the places of `#`.
+fn doubling(first: &str, step: &str) -> String {
+    let steps = listed(60, "", |n| {
+        format!("$n{} = {};", n + 1, step.replace('#', &format!("$n{n}")))
+    });
+    format!("$n0 = {first}; {steps}")
+}
+
 #[test]
 fn what_is_past_a_limit_is_refused() {
-    let doubling = |first: &str, step: &str| {
-        let steps = listed(60, "", |n| {
-            format!("$n{} = {};", n + 1, step.replace('#', &format!("$n{n}")))
-        });
-        format!("$n0 = {first}; {steps}")
-    };
     for script in [
         format!("SELECT {}1{}", "(".repeat(100_000), ")".repeat(100_000)),
         doubling("'ab'", "# || #") + "SELECT LENGTH($n60)",
@@ -27,6 +29,19 @@ fn what_is_past_a_limit_is_refused() {
         let outcome = Sandbox::new().pipe(&[], &script);
         outcome.failure(1, "error");
         assert!(!outcome.stderr.contains("internal"), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn values_that_outgrow_the_memory_limit_are_refused() {
+    for script in [
+        doubling("'ab'", "# || #") + "SELECT LENGTH($n60)",
+        doubling("[1]", "ListExtend(#, #)") + "SELECT ListLength($n60)",
+        doubling("'a text of some length'", "[#, #]") + "SELECT $n60",
+        "EVALUATE FOR $n IN ListFromRange(0, 200000000) DO BEGIN $x = 1; END DO".into(),
+    ] {
+        let outcome = Sandbox::new().pipe(&["--memory-limit", "16M"], &script);
+        outcome.failure(1, "cannot be held within the memory limit");
     }
 }
 

@@ -3,7 +3,7 @@
 use std::iter::Copied;
 use std::slice;
 
-use super::search::{ByteSet, Needle, Search};
+use super::search::{ByteSet, Needle, Places, Search};
 use super::shapes::{Buffer, Items, Prepare, Prepared, Reading};
 use crate::Result;
 use crate::functions::{Function, builtins};
@@ -61,10 +61,12 @@ pub struct Pieces<'a, Set> {
     rest: Option<&'a [u8]>,
     delimiter: Prepared<Delimiter<'a, Set>>,
     splitting: Splitting,
+    places: Option<Places<'a>>,
     cuts: u64,
 }
 
 impl<'a, Set> Pieces<'a, Set> {
+    #[inline]
     pub fn new(
         text: Option<&'a [u8]>,
         delimiter: Prepared<Delimiter<'a, Set>>,
@@ -72,6 +74,7 @@ impl<'a, Set> Pieces<'a, Set> {
     ) -> Self {
         Self {
             rest: text,
+            places: delimiter.0.places_in(text.unwrap_or_default()),
             delimiter,
             splitting,
             cuts: 0,
@@ -89,6 +92,10 @@ impl<'a, Set: Search> Iterator for Pieces<'a, Set> {
             let found = match self.splitting.delimeter_string {
                 // A limit of zero is no limit.
                 _ if self.cuts > 0 && self.splitting.limit == Some(self.cuts) => None,
+                _ if let Some(places) = &mut self.places => places
+                    .next()
+                    .map(|from_end| piece.len() - from_end)
+                    .map(|at| at..at + 1),
                 Some(false) => self.delimiter.1.first_in(piece),
                 _ => self.delimiter.0.first_in(piece),
             };
@@ -111,4 +118,21 @@ pub fn join<'a>(mut parts: impl Iterator<Item = &'a [u8]>, separator: &[u8]) -> 
         out.try_extend(part)?;
     }
     Ok(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn one_byte_splits_as_the_standard_library_does(text in "(a{0,20}/?){0,6}") {
+            let delimiter = Prepared::new(Delimiter::<ByteSet>::prepare(b"/"));
+            let splitting = Splitting { delimeter_string: None, skip_empty: None, limit: None };
+            let pieces = Pieces::new(Some(text.as_bytes()), delimiter, splitting);
+            prop_assert!(pieces.eq(text.split('/').map(str::as_bytes)));
+        }
+    }
 }

@@ -82,6 +82,52 @@ pub trait Search {
 /// A substring.
 pub struct Needle<'a>(Finder<'a>);
 
+impl Needle<'_> {
+    /// Its places in a text, if it is one byte.
+    #[inline(always)]
+    pub fn places_in<'t>(&self, text: &'t [u8]) -> Option<Places<'t>> {
+        let &[byte] = self.0.needle() else {
+            return None;
+        };
+        Some(Places {
+            byte,
+            unseen: text,
+            found: 0,
+            distance: 0,
+        })
+    }
+}
+
+/// Where one byte is in a text, each as the number of bytes from there to the end. One comparison
+/// finds several, so that no search waits for the one before it.
+pub struct Places<'t> {
+    byte: u8,
+    unseen: &'t [u8],
+    /// A bit for each place among the bytes last compared.
+    found: u16,
+    /// How far the first of those bytes is from the end.
+    distance: usize,
+}
+
+impl Iterator for Places<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.found == 0 {
+            if self.unseen.is_empty() {
+                return None;
+            }
+            self.found = Lanes::among_first(self.unseen, |next| next.equal_to(self.byte));
+            self.distance = self.unseen.len();
+            self.unseen = self.unseen.get(Lanes::WIDTH..).unwrap_or_default();
+        }
+        let place = self.distance - self.found.trailing_zeros() as usize;
+        self.found &= self.found - 1;
+        Some(place)
+    }
+}
+
 impl<'a> Prepare<'a> for Needle<'a> {
     fn prepare(text: &'a [u8]) -> Self {
         Self(Finder::new(text))
