@@ -253,6 +253,11 @@ pub fn push_bytes(builder: &mut BytesBuilder, bytes: &[u8]) -> Result<()> {
     let Some(view) = inline_view(bytes) else {
         return push_long(builder, bytes);
     };
+    // In a debug build, Polars would check the total below against every view, on each push.
+    if cfg!(debug_assertions) {
+        builder.push_view(view, &[]);
+        return Ok(());
+    }
     // SAFETY: the view refers to no buffer, it is counted, and these builders keep no validity.
     unsafe {
         builder.views_mut().push(view);
