@@ -19,7 +19,6 @@ use crate::types::Type;
 
 /// How many pieces may wait to be decoded. Each may hold a descriptor, or some megabytes of text.
 const MOST_SET_ASIDE: usize = 32;
-const PIECE_BYTES: usize = 16 << 20;
 
 #[derive(Clone)]
 pub struct Top {
@@ -187,5 +186,5 @@ impl Top {
 }
 
 fn most_set_aside() -> usize {
-    MOST_SET_ASIDE.min(crate::config::memory::working_bytes() / PIECE_BYTES)
+    MOST_SET_ASIDE.min(workers::affordable_pieces())
 }

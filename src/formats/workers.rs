@@ -18,6 +18,11 @@ const WAITING_PER_THREAD: usize = 3;
 /// About what a piece of a wide table takes.
 const RESULT_BYTES: usize = 16 << 20;
 
+/// How many pieces may wait in memory at once.
+pub fn affordable_pieces() -> usize {
+    crate::config::memory::working_bytes() / RESULT_BYTES
+}
+
 /// Calls `consume` on this thread until it breaks. `rows` is about how many the tasks handle.
 ///
 /// The threads are its own, not a pool's, so a task may block or start further work.
@@ -46,7 +51,7 @@ pub fn run_ahead<'a, T: Send>(
     if threads == 1 {
         return consume_all(tasks.map(|task| task?()), &mut consume);
     }
-    let affordable = (crate::config::memory::working_bytes() / RESULT_BYTES).max(1);
+    let affordable = affordable_pieces().max(1);
     // Each task's result has a channel of its own, and those queue up in the tasks' order.
     let (queue, promised) = bounded(ahead.min(WAITING_PER_THREAD * threads).min(affordable));
     let source = Mutex::new(Some((tasks, queue)));
